@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from zoneinfo import ZoneInfo
 
 from stack.client import Engine
-from stack.jvm import LOOPBACK, Jvm, free_ports, prepared_jvm
+from stack.jvm import FAST_START, FULL_SPEED, LOOPBACK, Jvm, free_ports, prepared_jvm
 from stack.maven import StackError, classes, forwarder_jar, libraries
 
 ENGINES = ("flowable-6", "flowable-7", "flowable-8", "activiti-5", "activiti-6", "activiti-7")
@@ -27,11 +27,13 @@ def running_engine(
     async_executor: bool = False,
     forwarder: str | Mapping[str, str] | None = None,
     properties: Mapping[str, object] | None = None,
+    bench: bool = False,
 ) -> Iterator[Engine]:
     """Run an engine, which creates its tables if they are missing.
 
     `forwarder` is a target, such as kafka://127.0.0.1:9092/engine-events, or all of the forwarder's settings.
     `properties` are further setters of the engine's configuration: {"EnableDatabaseEventLogging": True}.
+    With `bench`, the JVM is set for speed and not for a quick start, and has Bench.java as the service `bench`.
     """
     if name not in ENGINES:
         raise StackError(f"There is no engine {name!r}; choose from {', '.join(ENGINES)}.")
@@ -52,15 +54,20 @@ def running_engine(
     }
     jars = libraries(name, "host", "kafka-client", "plain-logging")
     classpath = [classes(["Host", "Control", "Calls"], jars), *jars]
-    with prepared_host("Host", classpath, zone, forwarding=forwarder is not None) as jvm:
+    if bench:
+        classpath.append(classes(["Bench"], jars))
+    with prepared_host("Host", classpath, zone, forwarding=forwarder is not None, fast=bench) as jvm:
         settings = {"properties": configuration, "forwarder": forwarder}
         yield start_host(jvm, name, database_url, zone, schema, settings)
 
 
 @contextmanager
-def prepared_host(main: str, classpath: Sequence[Path], zone: str, *, forwarding: bool) -> Iterator[Jvm]:
+def prepared_host(
+    main: str, classpath: Sequence[Path], zone: str, *, forwarding: bool, fast: bool = False
+) -> Iterator[Jvm]:
     extra = [forwarder_jar()] if forwarding else []
-    with prepared_jvm(main, [*classpath, *extra], heap="384m", zone=ZoneInfo(zone).key) as jvm:
+    heap, options = ("2g", FULL_SPEED) if fast else ("384m", FAST_START)
+    with prepared_jvm(main, [*classpath, *extra], heap=heap, zone=ZoneInfo(zone).key, options=options) as jvm:
         yield jvm
 
 

@@ -13,6 +13,7 @@ from stack.maven import StackError, classes, joined
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 240
 FAST_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xms64m"]
+FULL_SPEED = ["-XX:+UseParallelGC", "-XX:-UsePerfData", "-Xms2g"]  # with the optimising compiler
 
 
 class Jvm:
@@ -56,11 +57,13 @@ class Jvm:
 
 
 @contextmanager
-def prepared_jvm(main: str, classpath: Sequence[Path], *, heap: str, zone: str = "UTC") -> Iterator[Jvm]:
+def prepared_jvm(
+    main: str, classpath: Sequence[Path], *, heap: str, zone: str = "UTC", options: Sequence[str] = FAST_START
+) -> Iterator[Jvm]:
     """Yield a JVM that is not started yet, so that its settings can be put in its folder."""
     command = [
         "java",
-        *FAST_START,
+        *options,
         f"-Xmx{heap}",
         f"-Duser.timezone={zone}",
         "-Dfile.encoding=UTF-8",

@@ -20,6 +20,7 @@ final class Control {
     private final Object engine;
     private final Object forwarder;
     private final JsonObject settings;
+    private Object bench;
 
     private static final class RollBack extends RuntimeException {}
 
@@ -85,6 +86,14 @@ final class Control {
         }
     }
 
+    /** Found by name, because it compiles against Flowable alone. */
+    private synchronized Object bench() throws ReflectiveOperationException {
+        if (bench == null) {
+            bench = Class.forName("Bench").getConstructor(Object.class).newInstance(engine);
+        }
+        return bench;
+    }
+
     private void answer(HttpExchange exchange) throws IOException {
         JsonObject answer = new JsonObject();
         try {
@@ -133,6 +142,7 @@ final class Control {
         Object target = switch (service) {
             case "engine" -> engine;
             case "host" -> this;
+            case "bench" -> bench();
             case "forwarder" -> forwarder;
             case "configuration" -> Calls.call(engine, "getProcessEngineConfiguration");
             default -> Calls.call(engine, "get" + service.substring(0, 1).toUpperCase() + service.substring(1) + "Service");
