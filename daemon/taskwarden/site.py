@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, partial
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from pathlib import Path
 from typing import Any
@@ -84,8 +84,11 @@ class Site:
             kind: {name: _load(point) for name, point in _points(kind).items()} for kind in ("handlers", "strategies")
         }
         self._kinds["handlers"].update(handlers or {})
+        self._is_installed = not handlers
         self._built: dict[tuple[str, str], Any] = {}
         self.clock = clock or Clock()
+        # It can be pickled, for another process that needs the same site whatever has become of the file.
+        self.anew = partial(Site, given, clock=self.clock, secrets=secrets, handlers=handlers)
         self.settings = build_settings(given, self._sections(), secrets)
         self.zone = self.settings.engine.timezone
         self.sends_errands = self.settings.engine.rest is not None and not self.settings.shadow
@@ -99,6 +102,7 @@ class Site:
         self.routes = [self._route(chain) for chain in self.settings.chains]
         if all(chain.match or chain.when for chain in self.settings.chains):
             self.routes.append(self._route(Chain()))
+        self.longest_limit = max(route.chain.time_limit.total_seconds() for route in self.routes)
         self.on_failure: FailureHandler = self._plugin("handlers", Chain().on_failure, FailureHandler)
         self.handlers = dict(named for route in self.routes for named in route.handlers)
         self.needs_variables = any(handler.needs_variables for handler in self.handlers.values()) or any(
@@ -109,6 +113,12 @@ class Site:
         self.needs_workloads = self.needs_queues or any(plugin.needs_workloads for plugin in self._built.values())
         rules = [(name, value) for name, value in self.settings if name not in _NOT_RULES]
         self.fingerprint = zlib.crc32(repr(sorted(rules)).encode()) >> 1
+
+    @cached_property
+    def has_own_plugins(self) -> bool:
+        """Whether deciding runs code of another distribution. Classes that were handed in are a test's."""
+        origins = {_points(kind)[name].dist for kind, name in self._built} if self._is_installed else set()
+        return any(origin is None or origin.name != "taskwarden" for origin in origins)
 
     def section(self, name: str) -> Any:
         return getattr(self.settings, name)

@@ -28,6 +28,15 @@ def run(tmp_path):
     return run
 
 
+async def test_a_long_numeric_key_is_text_in_the_csv_and_exact_in_json(engine, database_url, tmp_path, run):
+    write_settings(tmp_path, database_url)
+    key = "110101199003074477"
+    await engine.create_task(await engine.start(business_key=key), "review", "007", due=LONG_AGO)
+    [row] = csv.DictReader(io.StringIO(run("inspect", "overdue", "--csv").stdout))
+    assert (row["business_key"], row["holder"], row["priority"]) == (f"{key}\t", "007\t", "50")
+    assert json.loads(run("inspect", "overdue", "--json").stdout)[0]["business_key"] == key
+
+
 async def test_before_migrate_the_engine_s_text_stays_text_in_every_form(engine, database_url, tmp_path, run):
     write_settings(tmp_path, database_url)
     case = await engine.start(business_key="报销-7", starter="u1", variables={"note": NASTY, "lines": {"a": [1]}})

@@ -4,11 +4,12 @@ from datetime import timedelta
 
 from stack.bpmn import Call, SendBack, UserTask, Wait, process
 from taskwarden.inspection.doctor import examine, wording
+from taskwarden.inspection.tasks import Tasks
 from taskwarden.store.directory import replace_lists
 from taskwarden.testing import member
 from tests.engines.support import DIRECTORY, HOUR, MONDAY, POOL, WITH_HISTORY, only, warden_of
 from tests.inspection.models import fail, job_of, with_a_job
-from tests.inspection.support import MINUTE, beside, finding, findings, waiting
+from tests.inspection.support import MINUTE, beside, finding, findings, rows, waiting
 
 
 async def start_one(real, key, *steps, **options):
@@ -42,6 +43,29 @@ async def test_tasks_that_are_with_the_wrong_person_or_nobody_or_late(real):
             await replace_lists(connection, warden.clock.now(), [*people, member("u9", "clerk", "south")])
         await warden.worker.sweep.once()
         assert not {"unassignable", "not_allocated"} & (await findings(inspector)).keys()
+
+
+async def test_a_task_whose_candidates_have_all_left(real):
+    people = [*DIRECTORY["people"], member("gone", "clerk", "south", active=False)]
+    async with warden_of(real, people=people) as warden, beside(warden) as inspector:
+
+        async def offered(key, *users, assignee=None, groups=None):
+            task = await start_one(real, key, UserTask("review", assignee, candidate_groups=groups))
+            for user in users:
+                await real.call("task", "addCandidateUser", task, user)
+            return task
+
+        await offered("a", "gone", "u1")
+        await offered("b", "gone", groups="clerks")
+        await offered("c", "gone", assignee="u1")
+        assert await findings(inspector) == {}
+        stuck = await offered("d", "gone", "stranger")
+        assert await findings(inspector) == {"candidates_left": [stuck]}
+        assert (await finding(inspector, "candidates_left")).facts["people"] == ["gone", "stranger"]
+        assert [row.task_id for row in await rows(inspector, Tasks()) if row.candidates_left] == [stuck]
+        assert "have left or are not in the directory: gone, stranger" in await waiting(inspector, stuck)
+        await real.call("task", "addCandidateUser", stuck, "u2")
+        assert await findings(inspector) == {}
 
 
 async def test_four_eyes_breached_behind_our_back(real, variant):

@@ -1,6 +1,5 @@
-"""The doctor on Taskwarden's own tables, its gauges, and its words."""
+"""The doctor on Taskwarden's own tables, and its words."""
 
-import asyncio
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from string import Formatter
@@ -8,12 +7,11 @@ from string import Formatter
 from prometheus_client import CollectorRegistry
 
 from taskwarden.inspection.doctor import Limits, examine
-from taskwarden.inspection.gauges import DoctorGauges
 from taskwarden.inspection.words import FINDINGS, SENTENCES
 from taskwarden.runtime.directory_sync import DirectorySync
 from taskwarden.store import timezone
 from taskwarden.testing import ManualClock
-from tests.fixtures.daemon import driven, eventually
+from tests.fixtures.daemon import driven
 from tests.inspection.support import MINUTE, beside, finding, findings
 from tests.runtime.support import clerks, new_task
 
@@ -75,25 +73,6 @@ async def test_the_doctor_says_what_it_only_sampled(engine, database_url):
         )
         notes = (await examine(inspector, Limits(examined=2))).notes
         assert {note.code for note in notes} == {"sampled_pools", "sampled_four_eyes", "skipped_no_jobs"}
-
-
-async def test_gauges_follow_the_findings_in_the_background(engine, database_url):
-    registry, stop = CollectorRegistry(), asyncio.Event()
-    async with driven(database_url, clock=ManualClock(), people=clerks("a")) as warden:
-        async with beside(warden) as inspector, inspector.view() as view:
-            gauges = DoctorGauges(warden.worker.site, warden.worker.database, view.layout, registry)
-        task = await new_task(engine, "stranger")
-        running = asyncio.create_task(gauges.run(stop))
-
-        async def shows(count):
-            warden.clock.advance(MINUTE)
-            return registry.get_sample_value("taskwarden_doctor_findings", {"code": "holder_unknown"}) == count
-
-        await eventually(lambda: shows(1))
-        await engine.complete(task)
-        await eventually(lambda: shows(0))
-        stop.set()
-        await asyncio.wait_for(running, 5)
 
 
 def test_both_languages_tell_the_same_facts_and_the_manual_has_every_finding():

@@ -31,7 +31,8 @@ def task_record(row: TaskRow, zone: tzinfo) -> Record:
         f"owned by {row.owner}": row.owner and not row.delegated,
         "suspended": row.suspended,
         "deadline held": row.held,
-        "nobody can take it": row.unassignable,
+        "nobody can take it": row.unassignable or row.candidates_left,
+        f"paused: {', '.join(row.paused)}": row.paused,
         "waits for room": row.waits_for_room,
         f"offered to {', '.join(row.candidates)}": row.candidates,
     }

@@ -23,11 +23,12 @@ class CaseReader:
             await self._read_holdings(connection, self._from_runtime, blind, cases)
             await self._read_participants(connection, [cases[task.case_id] for task in blind])
         repeated = []
+        finished = {(case.id, h.step) for case in cases.values() for h in case.holdings.values() if not h.is_open}
         for task in tasks:
             case = cases[task.case_id]
             if in_history.get(task.id, False) != task.assignee:
                 case.unrecorded.add(task.id)
-            if task.id not in in_history or _has_finished_twin(task, case):
+            if task.id not in in_history or (case.id, task.step) in finished:
                 repeated.append(task)
         await self._read_rounds(connection, repeated, cases)
         return cases
@@ -144,7 +145,3 @@ class CaseReader:
                 union
                 select asked, e.parent_id_::text from above join {schema}.act_ru_execution e on e.id_ = above.id)
             select asked, min(round.at) from above, lateral ({began}) round group by asked"""
-
-
-def _has_finished_twin(task: Task, case: Case) -> bool:
-    return any(holding.step == task.step and not holding.is_open for holding in case.holdings.values())

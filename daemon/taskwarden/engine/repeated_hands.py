@@ -91,11 +91,3 @@ def _exemptions(search: Search, lifted: Iterable[Match]) -> list[str]:
             step = "true" if match.step is None else f"task_def_key_ = any({search.value(match.step, 'text[]')})"
             conditions.append(f"({process} and {step})")
     return conditions
-
-
-async def larger_than(connection: Connection, layout: Layout, instances: list[str], tasks: int) -> set[str]:
-    """Those that have more open tasks, or more in history, than this."""
-    tables = ["act_ru_task", *(["act_hi_taskinst"] if layout.has_history else [])]
-    beyond = (f"exists (select from {layout.schema}.{t} where proc_inst_id_ = id offset $2)" for t in tables)
-    rows = await connection.fetch(f"select id from unnest($1::text[]) id where {' or '.join(beyond)}", instances, tasks)
-    return {instance for (instance,) in rows}

@@ -13,6 +13,7 @@ from taskwarden.engine.tasks import SUSPENDED
 from taskwarden.model.tasks import from_wall_time
 
 _RUNNING = f"suspension_state_ is distinct from {SUSPENDED}"
+_UNASSIGNED = f"(assignee_ is null or assignee_ = '') and {_RUNNING}"
 _IN_POOL = "assignee_ like '#_%#_%' and assignee_ ~ '^#[^#]+#[^#]+$'"
 
 
@@ -21,6 +22,13 @@ class Share(NamedTuple):
     tasks: int
     overdue: int
     earliest_due: datetime | None  # among the overdue
+
+
+class Offer(NamedTuple):
+    """Who may claim a task."""
+
+    users: list[str]
+    groups: list[str]
 
 
 class FinishedTask(Struct, frozen=True):
@@ -77,11 +85,18 @@ class TaskSearch(Search):
         return self.where(f"{_IN_POOL} and {_RUNNING} and delegation_ is distinct from 'PENDING'")
 
     def offered_to_nobody(self, created_before: datetime) -> Self:
-        links = f"select from {self.layout.schema}.act_ru_identitylink l where l.task_id_ = t.id_"
         return self.where(
-            f"""coalesce(assignee_, '') = '' and {_RUNNING} and create_time_ < {self.time(created_before)}
-                and not exists ({links} and l.type_ = 'candidate')"""
+            f"{_UNASSIGNED} and create_time_ < {self.time(created_before)} and not exists ({self._offers})"
         )
+
+    def offered_to_none_of(self, people: list[str]) -> Self:
+        """It has candidates, but no group and none of these. Who is in a group is the application's to know."""
+        usable = f"group_id_ is not null or user_id_ in (select unnest({self.value(people, 'text[]')}))"
+        return self.where(f"{_UNASSIGNED} and exists ({self._offers}) and not exists ({self._offers} and ({usable}))")
+
+    @property
+    def _offers(self) -> str:
+        return f"select from {self.layout.schema}.act_ru_identitylink where task_id_ = t.id_ and type_ = 'candidate'"
 
     async def shares(
         self, connection: Connection, by: Literal["assignee", "process", "step"], now: datetime
@@ -101,15 +116,15 @@ class TaskSearch(Search):
         return [Share(key or None, tasks, overdue, instant(self.layout, due)) for key, tasks, overdue, due in rows]
 
 
-async def candidates(connection: Connection, layout: Layout, tasks: Collection[str]) -> dict[str, list[str]]:
-    """By task: the users and groups that may claim it."""
+async def offers(connection: Connection, layout: Layout, tasks: Collection[str]) -> dict[str, Offer]:
     rows = await connection.fetch(
-        f"""select task_id_, array_agg(coalesce(user_id_, group_id_) order by user_id_, group_id_)
+        f"""select task_id_, array_remove(array_agg(user_id_ order by user_id_), null),
+                   array_remove(array_agg(group_id_ order by group_id_), null)
             from {layout.schema}.act_ru_identitylink
             where task_id_ = any($1::text[]) and type_ = 'candidate' group by 1""",
         tasks,
     )
-    return dict(map(tuple, rows))
+    return {task: Offer(users, groups) for task, users, groups in rows}
 
 
 async def finished_tasks(connection: Connection, layout: Layout, ids: Collection[str]) -> list[FinishedTask]:

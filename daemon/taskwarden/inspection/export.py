@@ -10,6 +10,7 @@ import msgspec
 from taskwarden.model.text import spreadsheet_cell
 
 BYTE_ORDER_MARK = "\ufeff"  # without it, Excel reads the file in the system's own encoding
+LONG_NUMBER = 10**11  # from which a spreadsheet rounds what it shows and saves, unless a tab makes it text
 
 
 async def csv_chunks(
@@ -36,10 +37,14 @@ def _cell(value: object, zone: tzinfo) -> object:
             return ""
         case bool():
             return str(value).lower()
+        case int() if abs(value) >= LONG_NUMBER:
+            return f"{value}\t"
         case int() | float():
             return value
         case str():
             return spreadsheet_cell(value)
+        case datetime(tzinfo=None):
+            return value.isoformat(" ", "seconds")
         case datetime():
             return value.astimezone(zone).isoformat(" ", "seconds")
         case list() if all(isinstance(part, str) for part in value):

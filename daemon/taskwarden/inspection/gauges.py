@@ -3,33 +3,32 @@
 import asyncio
 import time
 from collections import Counter
+from contextlib import suppress
 from datetime import timedelta
 
 import structlog
 from prometheus_client import CollectorRegistry, Gauge
 
-from taskwarden.database import DATABASE_ERRORS, Database, is_outage
-from taskwarden.engine.jobs import JobSearch
 from taskwarden.engine.layout import Layout
-from taskwarden.inspection.doctor import Report, examine
-from taskwarden.inspection.inspector import Inspector
+from taskwarden.inspection.doctor import Report
+from taskwarden.inspection.doctor.apart import examine_apart
 from taskwarden.inspection.words import FINDINGS
-from taskwarden.model.errors import TaskwardenError
-from taskwarden.model.failures import cause_of
+from taskwarden.model.errors import Unavailable
 from taskwarden.site import Site
 
 FIRST_PAUSE = timedelta(seconds=15)  # a daemon that starts has its sweep to do
 SHORTEST_PAUSE = timedelta(minutes=1)
-REST = 100  # times as long as a refresh took, so that it uses one connection for 1% of the time at most
+REST = 100  # times as long as a refresh took, so that the doctor works for 1% of the time at most
 
 log = structlog.get_logger()
 
 
 class DoctorGauges:
-    def __init__(self, site: Site, database: Database, layout: Layout, registry: CollectorRegistry) -> None:
-        self.report: Report | None = None  # the latest
-        self._clock = site.clock
-        self._inspector = Inspector(site, database, layout, at_once=1)
+    def __init__(self, site: Site, layout: Layout, registry: CollectorRegistry) -> None:
+        self._site, self._layout, self._clock = site, layout, site.clock
+        self._latest: Report | None = None
+        self._examining = asyncio.Lock()
+        self._due = self._clock.now() + FIRST_PAUSE
 
         def gauge(name: str, meaning: str, *labels: str) -> Gauge:
             return Gauge(f"taskwarden_{name}", meaning, labels, registry=registry)
@@ -45,31 +44,43 @@ class DoctorGauges:
             loop.cancel()
 
     async def _loop(self, stop: asyncio.Event) -> None:
-        pause = FIRST_PAUSE
-        while True:
-            await self._clock.wait(self._clock.now() + pause, stop)
-            if stop.is_set():
-                return
-            began = time.monotonic()
+        while not stop.is_set():
+            if self._clock.now() < self._due:  # which the console's own question puts off
+                await self._clock.wait(self._due, stop)
+                continue
             try:
-                await self.refresh()
-            except (TaskwardenError, OSError, *DATABASE_ERRORS) as error:
-                (log.debug if is_outage(error) else log.warning)("doctor_postponed", cause=cause_of(error))
+                with suppress(Unavailable):  # its cause is in the log
+                    await self.report(SHORTEST_PAUSE)
             except Exception:  # a report is not worth the daemon
                 log.exception("doctor_failed")
-            pause = max(SHORTEST_PAUSE, timedelta(seconds=REST * (time.monotonic() - began)))
+            self._due = max(self._due, self._clock.now() + SHORTEST_PAUSE)
 
-    async def refresh(self) -> None:
-        self.report = report = await examine(self._inspector)
+    async def report(self, max_age: timedelta) -> Report:
+        """The latest, if its examination began within that time, or else a new one."""
+        asked = self._clock.now()
+        if self._latest and asked - self._latest.at < max_age:
+            return self._latest
+        async with self._examining:
+            if not (self._latest and asked - self._latest.at < max_age):
+                self._latest = await self._examine()
+            return self._latest
+
+    async def _examine(self) -> Report:
+        began = time.monotonic()
+        try:
+            report, jobs = await examine_apart(self._site, self._layout)
+        finally:
+            self._due = self._clock.now() + max(SHORTEST_PAUSE, timedelta(seconds=REST * (time.monotonic() - began)))
+        self._show(report, jobs)
+        return report
+
+    def _show(self, report: Report, jobs: dict[str, int]) -> None:
         counts: Counter[str] = Counter()
         for finding in report.findings:
             counts[finding.code] += finding.count
         for code in FINDINGS:
             self._findings.labels(code).set(counts[code])
-        async with self._inspector.view() as view:
-            backlogs = await JobSearch(view.layout).backlog(view.connection)
         self._jobs.clear()
-        if view.layout.has("act_ru_job"):
-            for backlog in backlogs:
-                self._jobs.labels(backlog.state).set(backlog.jobs)
+        for state, count in jobs.items():
+            self._jobs.labels(state).set(count)
         self._refreshed.set(report.at.timestamp())

@@ -125,7 +125,8 @@ async def case_report(inspector: Inspector, key: str, *, values: bool = False) -
 
 def _as_of(task: TaskRow, watch: Watch) -> TaskRow:
     unassignable, waits_for_room = hindrances(watch, task.holder)
-    return replace(task, unassignable=unassignable, waits_for_room=waits_for_room, next_look=watch.wake_at)
+    pool = task.pool or watch.pool
+    return replace(task, pool=pool, unassignable=unassignable, waits_for_room=waits_for_room, next_look=watch.wake_at)
 
 
 async def _one_case(view: View, key: str) -> str:

@@ -6,14 +6,18 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from taskwarden.engine.task_search import TaskSearch, candidates
+from taskwarden.engine.task_search import Offer, TaskSearch, offers
 from taskwarden.engine.tasks import TaskReader
 from taskwarden.inspection.inspector import Inspector, View
+from taskwarden.model.brake import ALL, NOTIFY, PAUSED
 from taskwarden.model.people import Directory, pool_named
+from taskwarden.model.tasks import Task
 from taskwarden.model.watches import Watch
-from taskwarden.store import reading, watches
+from taskwarden.store import brake, reading, watches
 
 Grouping: TypeAlias = Literal["holder", "department", "process", "step"]
+
+ALLOCATING = frozenset((ALL, "allocate"))  # the pauses that keep a task in its pool
 
 
 class TaskRow(Struct, frozen=True):
@@ -32,6 +36,7 @@ class TaskRow(Struct, frozen=True):
     department_name: str | None
     pool: str | None  # that it waits for, or came from
     candidates: list[str]  # of a task with no assignee
+    candidates_left: bool  # all are users who have left, or are not in the directory
     owner: str | None
     delegated: bool
     suspended: bool
@@ -43,6 +48,7 @@ class TaskRow(Struct, frozen=True):
     unassignable: bool  # as of the daemon's last look
     waits_for_room: bool  # everyone who could take it is at capacity
     next_look: datetime | None
+    paused: list[str]  # the pauses that have put off our work on it
 
 
 class Group(Struct, frozen=True):
@@ -90,19 +96,33 @@ async def task_rows(view: View, ids: Collection[str]) -> dict[str, TaskRow]:
     connection, known = view.connection, view.directory
     tasks, _ = await TaskReader(view.layout).read(connection, ids)
     watched = await watches.read(connection, view.shadow, ids) if view.migrated else {}
-    offered = await candidates(connection, view.layout, [task.id for task in tasks.values() if not task.assignee])
+    offered = await offers(connection, view.layout, [task.id for task in tasks.values() if not task.assignee])
+    paused = await brake.names(connection, view.shadow) if view.migrated else set()
     rows = {}
     for task in tasks.values():
         watch, department = watched.get(task.id) or Watch(task.id), department_of(task.assignee, known)
+        offer = offered.get(task.id) or Offer([], [])
         rows[task.id] = TaskRow(
             task.id, task.name, task.process, task.step, task.business_key, task.case_id, task.instance_id,
             task.tenant, task.assignee, task.holder, _name("holder", task.holder, known),
             department, _name("department", department, known), task.assignee if task.waits_for else watch.pool,
-            offered.get(task.id, []), task.owner, task.delegated, task.suspended, task.priority, task.created,
-            task.due, None if task.suspended else _lateness(task.due, view.now),
-            watch.held, *hindrances(watch, task.holder), watch.wake_at,
+            [*offer.users, *offer.groups], _have_left(offer, known), task.owner, task.delegated, task.suspended,
+            task.priority, task.created, task.due, None if task.suspended else _lateness(task.due, view.now),
+            watch.held, *hindrances(watch, task.holder), watch.wake_at, _pauses(paused, task, watch),
         )  # fmt: skip
     return rows
+
+
+def _have_left(offer: Offer, directory: Directory) -> bool:
+    if offer.groups or not (offer.users and directory.people):
+        return False
+    return not any(person.active for user in offer.users if (person := directory.people.get(user)))
+
+
+def _pauses(paused: set[str], task: Task, watch: Watch) -> list[str]:
+    if not task.holder:
+        return sorted(paused & ALLOCATING) if task.waits_for or watch.rules == PAUSED else []
+    return sorted(paused - {NOTIFY}) if watch.rules == PAUSED else []
 
 
 def hindrances(watch: Watch, holder: str | None) -> tuple[bool, bool]:

@@ -11,11 +11,15 @@ from taskwarden.inspection.phrases import Phrase
 from taskwarden.inspection.tasks import TaskRow
 from taskwarden.model.people import Directory
 
-STUCK = ("dead_job", "unassignable", "holder_left", "holder_unknown", "offered_to_nobody", "late_timer", "join")
+STUCK = (
+    "dead_job", "unassignable", "paused", "holder_left", "holder_unknown", "candidates_left", "offered_to_nobody",
+    "late_timer", "join",
+)  # fmt: skip
 _ORDER = (
     "suspended", *STUCK, "job_retry", "holder_absent", "overdue", "delegate", "holder", "room", "pool", "claim",
     "running_job", "ready_job", "external_job", "event", "timer", "step", "bare", "branches", "nothing",
 )  # fmt: skip
+_OURS_TO_END = ("pool", "room", "holder_left", "holder_absent", "overdue")  # unless we are paused
 LATE_TIMER_SECONDS = 300
 
 
@@ -76,10 +80,15 @@ def _wait(code: str, step: str | None, since: datetime | None, **facts: object) 
 
 def _for_task(task: TaskRow, directory: Directory, now: datetime) -> Wait:
     def wait(code: str, **facts: object) -> Wait:
-        return _wait(code, task.step, task.created, task=task.name or task.step, task_id=task.task_id, **facts)
+        plain = _wait(code, task.step, task.created, task=task.name or task.step, task_id=task.task_id, **facts)
+        if task.paused and (code in _OURS_TO_END or (task.pool and not task.assignee and not task.unassignable)):
+            return _wait("paused", task.step, task.created, wait=plain, names=task.paused, task_id=task.task_id)
+        return plain
 
     if not task.assignee and task.unassignable:
         return wait("unassignable", pool=task.pool)
+    if task.candidates_left:
+        return wait("candidates_left", candidates=task.candidates)
     if not task.assignee:
         return wait("claim", candidates=task.candidates) if task.candidates else wait("offered_to_nobody")
     if task.holder is None:

@@ -30,6 +30,14 @@ SENTENCES = {
         "Stuck at “{task}”: it has no assignee and no candidates.",
         "卡在“{task}”：既没有办理人，也没有候选人。",
     ),
+    "waits_candidates_left": (
+        "Stuck at “{task}”: it is offered only to people who have left or are not in the directory: {candidates}.",
+        "卡在“{task}”：候选人 {candidates} 均已离职或不在人员名录中。",
+    ),
+    "waits_paused": (
+        "{wait} Taskwarden's work on it is paused ({names}) until `taskwarden resume`.",
+        "{wait}Taskwarden 对该任务的处理已暂停（{names}），运行 `taskwarden resume` 后恢复。",
+    ),
     "waits_late_timer": (
         "Stuck at {step}: timer {job_id} was due at {due}, and the engine has not run it.",
         "卡在 {step}：定时器 {job_id} 应于 {due} 触发，但引擎尚未执行。",
@@ -119,10 +127,6 @@ SENTENCES = {
         "Of the tasks that wait for a pool, only the oldest {most} were examined.",
         "等待分配的任务较多，只检查了最早的 {most} 个。",
     ),
-    "huge_cases": (
-        "Cases with more than {most} tasks were not examined for four eyes: {cases}.",
-        "有 {cases} 个案件的任务超过 {most} 个，未对其进行回避检查。",
-    ),
     "sampled_four_eyes": (
         "Of the cases in which someone appears twice, only {most} were examined for four eyes.",
         "同一人多次出现的流程较多，只对其中 {most} 个检查了回避规则。",
@@ -183,6 +187,17 @@ FINDINGS = {
         (
             "Assign them, and give their step an assignee or candidates in the model.",
             "请指派这些任务，并在流程模型中为该环节设置办理人或候选人。",
+        ),
+    ),
+    "candidates_left": Diagnosis(
+        ("Tasks whose candidates have all left", "候选人均已离职的任务"),
+        (
+            "Nobody can claim them, as their candidates have left or are not in the directory, such as: {people}.",
+            "这些任务的候选人均已离职或不在人员名录中，无人可以签收，例如：{people}。",
+        ),
+        (
+            "Give each task to someone, or to a pool as #role#department, and mend the model that named them.",
+            "请将这些任务指派给他人或人员池（#角色#部门），并修正指定了这些候选人的流程模型。",
         ),
     ),
     "not_allocated": Diagnosis(

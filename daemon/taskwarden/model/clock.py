@@ -31,6 +31,9 @@ class ManualClock(Clock):
     def now(self) -> datetime:
         return self._now
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return ManualClock, (self._now,)  # without those who sleep on it
+
     def advance(self, by: timedelta) -> None:
         self.move_to(self._now + by)
 

@@ -35,8 +35,7 @@ class Desk:
         self.database = database
         self.layout = dataclasses.replace(daemon.worker.layout, discreet=True)  # readers see what is read with it
         self.inspector = Inspector(site, database, self.layout)
-        self.doctor = DoctorGauges(site, database, self.layout, daemon.metrics.registry)
-        self.examining = asyncio.Lock()
+        self.doctor = DoctorGauges(site, self.layout, daemon.metrics.registry)
         self.explaining = asyncio.Lock()
 
     async def directory(self) -> Directory:

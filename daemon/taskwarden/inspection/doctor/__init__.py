@@ -17,7 +17,8 @@ CHECKS: dict[str, Check] = {
     "four eyes": four_eyes.breaches,  # the slowest begins first
     "holders": tasks.holders,
     "pools": tasks.pools,
-    "candidates": tasks.offered_to_nobody,
+    "offers": tasks.offered_to_nobody,
+    "candidates": tasks.candidates_left,
     "deadlines": tasks.overdue,
     "jobs": jobs.stuck,
     "backlog": jobs.growing,

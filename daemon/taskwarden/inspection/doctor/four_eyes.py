@@ -1,20 +1,20 @@
 """Breaches of four eyes in running cases. SQL finds suspects, and the rule that guards our writes judges them."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from taskwarden.engine.repeated_hands import larger_than, repeated_hands
-from taskwarden.engine.task_search import finished_tasks
+from taskwarden.engine.repeated_hands import repeated_hands
+from taskwarden.engine.task_search import FinishedTask, finished_tasks
 from taskwarden.engine.tasks import TaskReader
 from taskwarden.inspection.cases import read_cases, stand_in
 from taskwarden.inspection.doctor.findings import Finding, Visit, found, tally_of
+from taskwarden.inspection.doctor.hands import Hands
 from taskwarden.inspection.inspector import View
 from taskwarden.inspection.phrases import Phrase
-from taskwarden.model.cases import NO_RECORD, Case
+from taskwarden.model.cases import NO_RECORD, Case, Holding
 from taskwarden.model.causes import Look
 from taskwarden.model.decisions import Snapshot
 from taskwarden.model.people import Directory, pool_named
@@ -23,7 +23,9 @@ from taskwarden.runtime.context import ChainContext
 from taskwarden.store import reading, watches
 
 AT_ONCE = 200
-LARGEST_CASE = 200  # tasks; judging one takes time by their square, on the daemon's own event loop
+
+_NOBODY = Directory()  # so that tenants bar nobody
+_SHARED = ("id", "process", "step", "instance_id", "tenant", "assignee", "created")
 
 
 class _Breach(NamedTuple):
@@ -37,13 +39,8 @@ async def breaches(visit: Visit) -> AsyncIterator[Finding | Phrase]:
     async with visit.view() as view:
         recorded = reading.RECORDED_HOLDERS if view.migrated else None
         suspects = await repeated_hands(view.connection, view.layout, view.site.settings.four_eyes, recorded, most + 1)
-        await view.go_by_key()
-        huge = await larger_than(view.connection, view.layout, suspects, LARGEST_CASE)
     if len(suspects) > most:
         yield Phrase("sampled_four_eyes", {"most": most})
-    if huge:
-        yield Phrase("huge_cases", {"cases": len(huge), "most": LARGEST_CASE})
-        suspects = [case_id for case_id in suspects if case_id not in huge]
     by_step: defaultdict[tuple[bool, str, str], dict[str, _Breach]] = defaultdict(dict)
     for start in range(0, min(len(suspects), most), AT_ONCE):
         async with visit.view() as view:
@@ -57,43 +54,58 @@ async def breaches(visit: Visit) -> AsyncIterator[Finding | Phrase]:
 
 
 async def _judge(view: View, suspects: list[str]) -> list[_Breach]:
-    stand_ins = {case_id: stand_in(case_id, view.now) for case_id in suspects}
     await view.go_by_key()
-    cases = await read_cases(view, stand_ins.values())
-    cases = {id_: case for id_, case in cases.items() if len(case.holdings) <= 5 * LARGEST_CASE}  # with all it called
-    theirs = {task_id: case.id for case in cases.values() for task_id in case.holdings}
-    tasks, _ = await TaskReader(view.layout).read(view.connection, list(theirs))
-    cases |= await read_cases(view, tasks.values())  # now with the rounds that these are in
-    watched = await watches.read(view.connection, view.shadow, list(tasks)) if view.migrated else {}
+    cases = await read_cases(view, [stand_in(case_id, view.now) for case_id in suspects])
+    holdings = [holding for case in cases.values() for holding in case.holdings.values()]
+    breaches = await _of_open(view, cases, [holding.task_id for holding in holdings if holding.is_open])
+    ended = await finished_tasks(view.connection, view.layout, [h.task_id for h in holdings if not h.is_open])
+    completed = {task.id: task for task in ended if task.completed}
+    return [*breaches, *(breach for case in cases.values() for breach in _of_completed(view, case, completed))]
+
+
+async def _of_open(view: View, cases: dict[str, Case], ids: list[str]) -> list[_Breach]:
+    tasks, _ = await TaskReader(view.layout).read(view.connection, ids)
+    watched = await watches.read(view.connection, view.shadow, ids) if view.migrated else {}
+    hands = {case_id: Hands.of_case(case) for case_id, case in cases.items()}
     breaches: list[_Breach] = []
+    came_again: list[tuple[Task, list[Holding]]] = []
     for task in tasks.values():
-        await asyncio.sleep(0)
         if watch := watched.get(task.id):
             task = replace(task, pool=pool_named(watch.pool))
-        breaches += (_Breach(task, True, why) for why in _bars(view, cases[task.case_id], task, task.holder))
-    for done in await finished_tasks(view.connection, view.layout, list(theirs)):
-        await asyncio.sleep(0)
-        if done.completed:
-            case = cases[theirs[done.id]]
-            shared = ("id", "process", "step", "instance_id", "tenant", "assignee", "created")
-            task = replace(stand_ins[case.id], **{name: getattr(done, name) for name in shared})
-            # Applications often complete a task under an account of their own, so the assignee comes first.
-            person = task.holder or case.holdings[done.id].completer
-            breaches += (_Breach(task, False, why) for why in _bars(view, _before(case, done.id), task, person))
+        others = hands[task.case_id].beside(task.id, task.holder or "")
+        if why := _bar(view, cases[task.case_id], others, task, task.holder):
+            breaches.append(_Breach(task, True, why))
+        elif others and task.holder:
+            came_again.append((task, others))
+    # What looks like a send-back may be another copy in the same round of a countersign.
+    with_rounds = await read_cases(view, [task for task, _ in came_again])
+    for task, others in came_again:
+        if why := _bar(view, with_rounds[task.case_id], others, task, task.holder):
+            breaches.append(_Breach(task, True, why))
     return breaches
 
 
-def _bars(view: View, case: Case, task: Task, person: str | None) -> Iterator[Phrase]:
-    snapshot = Snapshot(view.now, Directory(), {}, cases={case.id: case})  # with no directory, tenants bar nobody
-    if person and (why := ChainContext(view.site, snapshot, task, None, Look(task.id)).barred(person)):
-        yield Phrase(why.code, {**why.facts, "person": person})
+def _of_completed(view: View, case: Case, completed: dict[str, FinishedTask]) -> Iterator[_Breach]:
+    """Each is judged by the tasks that began earlier and have ended: of a pair, the other is the breach."""
+    earlier, blank = Hands(), stand_in(case.id, view.now)
+    ended = [holding for holding in case.holdings.values() if not holding.is_open]
+    for holding in sorted(ended, key=lambda held: (held.began, len(held.task_id), held.task_id)):
+        if done := completed.get(holding.task_id):
+            task = replace(blank, **{name: getattr(done, name) for name in _SHARED})
+            # Applications often complete a task under an account of their own, so the assignee comes first.
+            person = task.holder or holding.completer
+            if why := _bar(view, case, earlier.beside(task.id, person or ""), task, person):
+                yield _Breach(task, False, why)
+        earlier.add(holding)
 
 
-def _before(case: Case, task_id: str) -> Case:
-    """The case without the tasks that began later, or are still open: of a pair, those are the breach."""
-
-    def place(id_: str) -> tuple[object, ...]:
-        return case.holdings[id_].began, len(id_), id_
-
-    earlier = {id_: held for id_, held in case.holdings.items() if not held.is_open and place(id_) < place(task_id)}
-    return replace(case, holdings=earlier, participants=set(), record=NO_RECORD)
+def _bar(view: View, case: Case, others: list[Holding], task: Task, person: str | None) -> Phrase | None:
+    """Why the person is barred, by the case itself or by one of these other holdings."""
+    if not person:
+        return None
+    for holdings in [{other.task_id: other} for other in others] or [{}]:
+        part = replace(case, holdings=holdings, participants=set(), record=NO_RECORD)
+        snapshot = Snapshot(view.now, _NOBODY, {}, cases={case.id: part})
+        if why := ChainContext(view.site, snapshot, task, None, Look(task.id)).barred(person):
+            return Phrase(why.code, {**why.facts, "person": person})
+    return None

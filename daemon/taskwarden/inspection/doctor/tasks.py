@@ -2,18 +2,17 @@
 
 from collections.abc import AsyncIterator
 
-from taskwarden.engine.task_search import TaskSearch
+from taskwarden.engine.task_search import TaskSearch, offers
 from taskwarden.inspection.doctor.findings import Finding, Visit, found, tally_of
 from taskwarden.inspection.phrases import Phrase
 from taskwarden.inspection.preview import look_at
-from taskwarden.inspection.tasks import hindrances
-from taskwarden.model.brake import ALL
+from taskwarden.inspection.tasks import ALLOCATING, hindrances
 from taskwarden.model.people import pool_named
 from taskwarden.model.tallies import SAMPLE
 from taskwarden.model.tasks import Task
 from taskwarden.store import brake, troubles
 
-AT_ONCE = 200  # tasks that are decided before the event loop gets its turn
+AT_ONCE = 200  # tasks to a transaction
 
 
 async def holders(visit: Visit) -> AsyncIterator[Finding | Phrase]:
@@ -42,7 +41,7 @@ async def pools(visit: Visit) -> AsyncIterator[Finding | Phrase]:
             return
         keys = await TaskSearch(view.layout).waiting_for_a_pool().keys(view.connection, None, most + 1)
         seen_waiting = await troubles.waiting_tasks(view.connection, view.shadow, most)  # a group's have no assignee
-        allocating = (await brake.names(view.connection, view.shadow)).isdisjoint((ALL, "allocate"))
+        allocating = (await brake.names(view.connection, view.shadow)).isdisjoint(ALLOCATING)
     if len(keys) > most:
         yield Phrase("sampled_pools", {"most": most})
     ids = list(dict.fromkeys([*(key.id for key in keys), *seen_waiting]))[:most]
@@ -67,6 +66,16 @@ async def offered_to_nobody(visit: Visit) -> AsyncIterator[Finding]:
         search = TaskSearch(view.layout).offered_to_nobody(view.now - visit.limits.patience)
         for tally in await search.tally(view.connection):
             yield found("offered_to_nobody", "task", tally)
+
+
+async def candidates_left(visit: Visit) -> AsyncIterator[Finding]:
+    async with visit.view() as view:
+        if people := view.directory.people:
+            search = TaskSearch(view.layout).offered_to_none_of([id_ for id_ in people if people[id_].active])
+            for tally in await search.tally(view.connection):
+                offered = (await offers(view.connection, view.layout, tally.ids)).values()
+                who = sorted({user for offer in offered for user in offer.users})
+                yield found("candidates_left", "task", tally, people=_some(who))
 
 
 async def overdue(visit: Visit) -> AsyncIterator[Finding]:

@@ -48,8 +48,7 @@ async def explain(
     future: list[Event] = []
     if task:
         remarks += standing.of_watch(site, snapshot, task, len(ahead), voice)
-        if not shadow:
-            remarks += standing.of_brake((await brake.read(pool, now))[0], voice)
+        remarks += standing.of_brake(await brake.names(pool, shadow), voice)
         future = await _future(site, snapshot, task_id, voice)
     elif known and known.ended:
         past.append(events.ending(known.ended, known.completed, voice))

@@ -115,7 +115,7 @@ def of_stranger(outside: bool, voice: OfficeVoice) -> Remark:
     return Remark(code, voice.say(REMARKS[code]))
 
 
-def of_brake(paused: frozenset[str], voice: OfficeVoice) -> list[Remark]:
+def of_brake(paused: set[str], voice: OfficeVoice) -> list[Remark]:
     return [Remark("paused", voice.say(REMARKS["paused"], names=voice.listing(sorted(paused))))] if paused else []
 
 

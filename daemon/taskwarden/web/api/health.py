@@ -1,6 +1,6 @@
 """How the site is doing: the overview, this replica's latency, and the doctor."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import pairwise
 from math import isinf
 from typing import Annotated
@@ -51,18 +51,8 @@ async def latency(desk: AtDesk) -> Response:
 
 
 @router.get("/doctor", openapi_extra=gives(Examination))
-async def doctor(desk: AtDesk, language: Spoken, max_age: Annotated[int, Query(ge=0)] = 60) -> Response:
+async def doctor(desk: AtDesk, language: Spoken, max_age: Annotated[int, Query(ge=0, lt=2**31)] = 60) -> Response:
     """Everything that is stuck or wrong. An examination that began within `max_age` seconds is used again."""
-    asked, zone = desk.site.clock.now(), desk.site.zone
-
-    def is_fresh() -> bool:
-        return desk.doctor.report is not None and (asked - desk.doctor.report.at).total_seconds() < max_age
-
-    if not is_fresh():
-        async with desk.examining:
-            if not is_fresh():
-                await desk.doctor.refresh()
-    report = desk.doctor.report
-    assert report
+    report, zone = await desk.doctor.report(timedelta(seconds=max_age)), desk.site.zone
     findings = [WordedFinding(finding, *wording(finding, language, zone)) for finding in report.findings]
     return answer(Examination(report.at, findings, [say(note, language, zone) for note in report.notes]))

@@ -29,7 +29,7 @@ async def session(desk: AtDesk, who: Who) -> Response:
     """Who is asking, what they may do here, and what `taskwarden pause` has stopped."""
     settings = desk.site.settings
     jobs = settings.engine.rest is not None and not settings.shadow
-    paused, _ = await brake.read(desk.database.pool, desk.site.clock.now())
+    paused = await brake.names(desk.database.pool, settings.shadow)
     return answer(
         Session(who.name, who.may, who.signed_in_by, settings.shadow, desk.site.zone.key, jobs, sorted(paused))
     )

@@ -29,7 +29,8 @@ export const holderOf = (task) => (task.assignee ? named(task.assignee, task.hol
 
 export function taskBadges(task) {
   const tones = { held: "warn", unassignable: "bad", waits_for_room: "warn", delegated: "", suspended: "" };
-  return Object.entries(tones).map(([state, tone]) => task[state] && badge(t(state), tone));
+  const states = { ...task, unassignable: task.unassignable || task.candidates_left };
+  return Object.entries(tones).map(([state, tone]) => states[state] && badge(t(state), tone));
 }
 
 /** Pairs of a word's key and its content. Empty ones are left out. */
