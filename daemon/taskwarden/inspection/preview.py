@@ -7,9 +7,8 @@ from typing import cast
 
 from taskwarden.database import Connection, Database
 from taskwarden.engine.layout import Layout
-from taskwarden.model.causes import Look
-from taskwarden.model.decisions import Arrival, Decision, Snapshot
-from taskwarden.runtime.decide import decide
+from taskwarden.model.decisions import Decision, Snapshot
+from taskwarden.runtime.decider import looks, preview
 from taskwarden.runtime.reader import Reader
 from taskwarden.runtime.zone_guard import ZoneGuard
 from taskwarden.site import Site
@@ -35,7 +34,7 @@ class Previewer:
     async def read(self, connection: Connection, ids: Collection[str]) -> Snapshot:
         async with self._reading:
             self._connection = connection
-            _, snapshot = await self._reader.read(_looks(ids), {})
+            _, snapshot = await self._reader.read(looks(ids), {})
         snapshot.live_since = await site_row.live_since(connection, self._site.settings.shadow)
         return snapshot
 
@@ -43,10 +42,4 @@ class Previewer:
 async def look_at(site: Site, snapshot: Snapshot) -> Decision:
     """What a look at each task would do. The snapshot's watches become what that would leave."""
     oldest_first = sorted(snapshot.tasks.values(), key=lambda task: (task.created, task.id))
-    decision = await decide(site, snapshot, _looks([task.id for task in oldest_first]))
-    snapshot.apply_watches(decision)
-    return decision
-
-
-def _looks(ids: Collection[str]) -> list[Arrival]:
-    return [Arrival(Look(task_id), "preview") for task_id in ids]
+    return await preview(site, snapshot, looks(task.id for task in oldest_first))

@@ -17,7 +17,8 @@ from taskwarden.model.decisions import Decision
 from taskwarden.model.errors import TaskwardenError, Unavailable
 from taskwarden.model.failures import cause_of
 from taskwarden.runtime.backlog import Backlog, Batch
-from taskwarden.runtime.decide import decide, tasks_of
+from taskwarden.runtime.decide import tasks_of
+from taskwarden.runtime.decider import Decider
 from taskwarden.runtime.reader import Reader
 from taskwarden.runtime.supervision import first_error
 from taskwarden.runtime.writer import Conflict, Stale, Writer
@@ -48,6 +49,7 @@ class Step:
 class Pipeline:
     def __init__(self, site: Site, database: Database, reader: Reader, writer: Writer) -> None:
         self.backlog = Backlog()
+        self.decider = Decider(site)
         self.observers: list[Callable[[Step], None]] = []  # called after each commit
         self.down_since: float | None = None
         self.turned_at: float | None = None  # when the loop last went round; None while it has no work
@@ -104,7 +106,10 @@ class Pipeline:
             base = ahead.stamp
         elif row.reserved and base != self._reservation:
             return Stale()
-        decision = await decide(self._site, snapshot, arrivals, DECIDING_BUDGET)
+        try:
+            decision = await self.decider.decide(self._site, snapshot, arrivals, DECIDING_BUDGET)
+        except TaskwardenError as error:
+            return error
         decision.letters.update((item.letter.id, item.letter) for item in batch.items if item.letter)
         writes = not decision.is_empty or base == self._reservation
         step = Step(batch, decision, snapshot.watches, base, site_row.new_stamp() if writes else base)

@@ -14,6 +14,7 @@ import structlog
 
 from taskwarden.database import DATABASE_ERRORS, open_database
 from taskwarden.model.errors import TaskwardenError
+from taskwarden.runtime.chains import MOST_LOSSES
 from taskwarden.runtime.pipeline import Pipeline
 from taskwarden.site import Site
 
@@ -53,8 +54,7 @@ class Vitals:
             return None
         if not await self._database_answers():
             self._outage_at = time.monotonic()
-        limits = (chain.time_limit.total_seconds() for chain in self._site.settings.chains)
-        patience = PATIENCE_SECONDS + max(limits, default=0)
+        patience = PATIENCE_SECONDS + MOST_LOSSES * self._site.longest_limit
         if now - max(moved_at[name], self._outage_at) < patience:
             return None
         return f"the loop {name} has stood still for {now - moved_at[name]:.0f} s, although the database answers"

@@ -3,17 +3,18 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from datetime import datetime
+from itertools import chain
 
 from taskwarden.database import Database
 from taskwarden.engine.layout import Layout
 from taskwarden.model.causes import Cause, Look
 from taskwarden.model.decisions import Arrival, Decision, Snapshot
 from taskwarden.runtime.backlog import Item
-from taskwarden.runtime.decide import decide
+from taskwarden.runtime.decider import end_previews, preview
 from taskwarden.runtime.intake import MessageIntake
-from taskwarden.runtime.pipeline import Pipeline
+from taskwarden.runtime.pipeline import Pipeline, Step
 from taskwarden.runtime.reader import Reader
 from taskwarden.runtime.startup import checked_layout, connect
 from taskwarden.runtime.supervision import supervised
@@ -36,6 +37,7 @@ class Worker:
         writer = Writer(database, layout, site.settings.shadow)
         self._guard = ZoneGuard(site, database)
         self.pipeline = Pipeline(site, database, self._reader(measuring=True), writer)
+        self.pipeline.observers.append(self._after_commit)
         self.timers = Timers(site, database, self.pipeline.backlog, self._guard)
         self.sweep = Sweep(site, database, layout, self.pipeline.backlog)
         self._lone_reader = self._reader()
@@ -65,7 +67,14 @@ class Worker:
         """What `handle` would write."""
         arrivals = [Arrival(cause, "preview") for cause in causes]
         _, snapshot = await self._reader().read(arrivals, {})
-        return await decide(self.site, snapshot, arrivals)
+        return await preview(self.site, snapshot, arrivals)
+
+    def close(self) -> None:
+        self.pipeline.decider.close()
+        end_previews(self.site)
+
+    def _after_commit(self, step: Step) -> None:
+        self.pipeline.decider.forget(chain(step.decision.watches, step.decision.failures))
 
 
 @asynccontextmanager
@@ -75,8 +84,10 @@ async def open_worker(site: Site, *, lasting: bool = False) -> AsyncIterator[Wor
         layout = await checked_layout(site, database)
         shadow, now = site.settings.shadow, site.clock.now()
         live_since = await go_live(database.pool, shadow, site.rule_keys(), now, forget_others=lasting)
-        worker = Worker(site, database, layout, live_since)
-        async with supervised() as tasks:
-            tasks.start("pipeline", worker.pipeline.run(None if lasting else COMMAND_PATIENCE))
-            await worker.sweep.count_loads_if_new()
-            yield worker
+        with closing(Worker(site, database, layout, live_since)) as worker:
+            if child := worker.pipeline.decider.child:
+                await child.start()
+            async with supervised() as tasks:
+                tasks.start("pipeline", worker.pipeline.run(None if lasting else COMMAND_PATIENCE))
+                await worker.sweep.count_loads_if_new()
+                yield worker

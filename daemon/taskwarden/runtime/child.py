@@ -1,0 +1,201 @@
+"""A process that decides for us, so that a site's own plugin can end or hang only that. This is the parent's side."""
+
+import asyncio
+import copyreg
+import dataclasses
+import io
+import logging
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import weakref
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from types import MappingProxyType
+from typing import IO, Any
+
+from taskwarden.model.decisions import Arrival, Decision, Snapshot
+from taskwarden.model.errors import Rejected, TaskwardenError, Unavailable
+from taskwarden.model.failures import cause_of
+from taskwarden.model.people import Directory
+from taskwarden.runtime.chains import Loss
+from taskwarden.runtime.marks import SIZE, Mark, Marks
+from taskwarden.site import Site
+
+POLL_SECONDS = 0.1
+GRACE_SECONDS = 0.5  # past the limit, in which a handler that awaits is cancelled at no cost to the process
+START_SECONDS = 60.0  # also for all else that it does with no task in hand
+_HEAD = 8
+
+
+class CannotStart(TaskwardenError):
+    """The child could not build the site."""
+
+
+class Ended(TaskwardenError):
+    """The child has died, or was killed for overstaying."""
+
+    def __init__(self, mark: Mark, how: str, untried: set[str]) -> None:
+        who = f"The handler {mark.handler}" if mark.handler else "A chain's condition or failure handler"
+        super().__init__(f"{who if mark.task_id else 'A plugin'} {how}.")
+        self.mark = mark
+        self.untried = untried
+
+
+class Child:
+    """One question at a time. It starts when it is needed, and any failure or cancellation ends it."""
+
+    _line: socket.socket
+    _marks: Marks
+    _directory: Directory | None  # the one that it has
+
+    def __init__(self, site: Site) -> None:
+        self._recipe = site.anew, site.fingerprint
+        self._longest_limit = site.longest_limit
+        self._process: subprocess.Popen[bytes] | None = None
+
+    async def start(self) -> None:
+        if self._process and self._process.poll() is None:
+            return
+        self.close()
+        try:
+            self._spawn()
+            await self._ask((*self._recipe, logging.getLogger("taskwarden.log").getEffectiveLevel()))
+        except (TaskwardenError, OSError) as error:
+            self.close()
+            raise CannotStart(f"The process that runs the plugins cannot start: {cause_of(error)}") from None
+
+    def close(self) -> None:
+        if self._process:
+            self._end()
+            self._process = None
+
+    async def decide(
+        self, snapshot: Snapshot, arrivals: Sequence[Arrival], budget: float | None, lost: Mapping[str, Loss]
+    ) -> tuple[Decision, list[str]]:
+        """Also returns the tasks that ran out of time. The snapshot stays as it is."""
+        await self.start()
+        directory = None if snapshot.directory is self._directory else snapshot.directory
+        self._directory = snapshot.directory
+        troubles = {task_id: error and _portable(error) for task_id, error in snapshot.troubles.items()}
+        bare = dataclasses.replace(snapshot, directory=Directory(), troubles=troubles)
+        plain = [Arrival(arrival.cause, arrival.origin, arrival.body) for arrival in arrivals]
+        self._marks.begin(snapshot.tasks)
+        answer: tuple[Decision, list[str]] = await self._ask((directory, bare, plain, budget, lost))
+        return answer
+
+    def _spawn(self) -> None:
+        self._directory = None
+        ours, theirs = socket.socketpair()
+        with theirs, _nameless_file() as memory:
+            memory.truncate(SIZE)
+            files = theirs.fileno(), memory.fileno()
+            self._marks = Marks(memory.fileno())
+            self._marks.end()
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", f"{__name__}_main", *map(str, files)],
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                stdin=subprocess.DEVNULL,
+                pass_fds=files,
+                start_new_session=True,
+            )
+        ours.setblocking(False)
+        self._line = ours
+        self._end = weakref.finalize(self, _kill, self._process, ours)
+
+    async def _ask(self, question: object) -> Any:
+        exchange = asyncio.create_task(_exchange(self._line, question))
+        try:
+            answer = pickle.loads(await self._watch(exchange))
+        except BaseException as error:
+            exchange.cancel()
+            try:
+                await asyncio.wait([exchange])  # the loop must let go of the socket before its number is used again
+            finally:
+                self.close()
+            if isinstance(error, Exception) and not isinstance(error, Ended):  # such as a value nested too deeply
+                raise TaskwardenError(f"It cannot be passed between processes: {cause_of(error)}") from None
+            raise
+        if isinstance(answer, str):
+            raise TaskwardenError(answer)
+        return answer
+
+    async def _watch(self, exchange: asyncio.Task[bytes | None]) -> bytes:
+        """Polls are counted, not seconds, so that a machine that was paused blames no task."""
+        assert self._process
+        serial, stayed = -1, 0.0
+        while True:
+            if exchange.done():  # the line is dead, and the status follows
+                await asyncio.sleep(POLL_SECONDS)
+            elif (await asyncio.wait([exchange], timeout=POLL_SECONDS))[0] and (answer := exchange.result()):
+                return answer
+            status, mark = self._process.poll(), self._marks.read()
+            if status is not None:
+                raise Ended(mark, f"ended its process with {_in_words(status)}", self._marks.untried())
+            serial, stayed = mark.serial, stayed + POLL_SECONDS if mark.serial == serial else 0.0
+            limit = (mark.seconds or self._longest_limit) if mark.task_id else START_SECONDS
+            if stayed >= limit + GRACE_SECONDS:
+                how = f"did not finish in {limit:g} s, so its process was ended with SIGKILL"
+                raise Ended(mark, how, self._marks.untried())
+
+
+def _nameless_file() -> IO[bytes]:
+    """A container may have no folder that can be written."""
+    return os.fdopen(os.memfd_create("marks"), "wb") if sys.platform == "linux" else tempfile.TemporaryFile()
+
+
+async def _exchange(line: socket.socket, question: object) -> bytes | None:
+    with suppress(OSError):
+        await send(line, packed(question))
+        return await receive(line)
+    return None
+
+
+def _kill(process: subprocess.Popen[bytes], line: socket.socket) -> None:
+    if process.returncode is None:
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)  # with the programs that a handler waits for
+        process.wait()
+    line.close()
+
+
+def _in_words(status: int) -> str:
+    if status >= 0:
+        return f"exit status {status}"
+    return next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
+
+
+def _portable(error: Exception) -> Exception:
+    """Not every library's errors can be pickled."""
+    return error if type(error) in (Unavailable, Rejected) else TaskwardenError(cause_of(error))
+
+
+def _read_only(mapping: dict[Any, Any]) -> Mapping[Any, Any]:
+    return MappingProxyType(mapping)
+
+
+class _Pickler(pickle.Pickler):
+    dispatch_table = copyreg.dispatch_table | {MappingProxyType: lambda proxy: (_read_only, (dict(proxy),))}
+
+
+def packed(message: object) -> bytes:
+    _Pickler(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(message)
+    return buffer.getvalue()
+
+
+async def send(line: socket.socket, message: bytes) -> None:
+    await asyncio.get_running_loop().sock_sendall(line, len(message).to_bytes(_HEAD) + message)
+
+
+async def receive(line: socket.socket) -> bytes | None:
+    """None if the other side has gone."""
+    message = bytearray()
+    while len(message) < _HEAD or len(message) < _HEAD + int.from_bytes(message[:_HEAD]):
+        if not (part := await asyncio.get_running_loop().sock_recv(line, 2**18)):
+            return None
+        message += part
+    return bytes(message[_HEAD:])
