@@ -2,6 +2,8 @@
 
 import asyncio
 import signal
+import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Protocol
@@ -11,9 +13,27 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from bench import allocation, console, directory, inspection, listeners, simulate, strategies, timers
-from bench.harness import SERVER_SETTINGS, BenchError, hardware
+from bench import (
+    allocation,
+    directory,
+    idle,
+    inspection,
+    java,
+    kafka,
+    latency,
+    listeners,
+    neighbour,
+    notices,
+    scale,
+    serial,
+    simulate,
+    startup,
+    strategies,
+    timers,
+)
+from bench.harness import SERVER_SETTINGS, BenchError, exists, hardware
 from bench.site import Site
+from stack.client import EngineError
 from stack.maven import StackError
 from taskwarden.demo.postgres import PostgresError, Server, embedded_postgres
 
@@ -33,19 +53,27 @@ class Benchmark(Protocol):
 
 BENCHMARKS: dict[str, Benchmark] = {
     "allocation": allocation,
+    "kafka": kafka,
+    "java": java,
+    "latency": latency,
+    "neighbour": neighbour,
+    "scale": scale,
+    "serial": serial,
+    "timers": timers,
+    "idle": idle,
+    "startup": startup,
     "strategies": strategies,
     "listeners": listeners,
+    "notices": notices,
     "directory": directory,
-    "timers": timers,
     "simulate": simulate,
     "inspection": inspection,
-    "console": console,
 }
 
 
 @click.command()
-@click.argument("name", type=click.Choice(list(BENCHMARKS)), required=False)
-@click.option("--tasks", type=click.IntRange(min=1), help="One size, in place of a small and a large one.")
+@click.argument("names", type=click.Choice(list(BENCHMARKS)), nargs=-1)
+@click.option("--tasks", type=click.IntRange(min=100), help="One size, in place of a small and a large one.")
 @click.option(
     "--runs",
     type=click.IntRange(min=0),
@@ -54,30 +82,42 @@ BENCHMARKS: dict[str, Benchmark] = {
     help="Runs of each side; the median is shown. With 0 and --keep, only seed.",
 )
 @click.option("--keep", is_flag=True, help="Afterwards keep the server running, to profile by hand.")
-def main(name: str | None, tasks: int | None, runs: int, keep: bool) -> None:
-    """Run one benchmark, or all of them, each beside its baseline."""
+def main(names: Sequence[str], tasks: int | None, runs: int, keep: bool) -> None:
+    """Run the named benchmarks, or all of them. One that fails does not stop the others."""
+    sites: list[Site] = []
+    failed = []
     try:
         with embedded_postgres(tcp=True, settings=SERVER_SETTINGS) as server:
-            sites: list[Site] = []
-            for chosen in [name] if name else BENCHMARKS:
-                sites += asyncio.run(run(chosen, server, tasks, runs))
+            for name in dict.fromkeys(names or BENCHMARKS):
+                try:
+                    sites += asyncio.run(run(name, server, tasks, runs, keep))
+                except (BenchError, StackError, EngineError) as error:
+                    click.echo(f"{name}: {error}", err=True)
+                    failed.append(name)
             if keep:
                 wait_for_profiling(sites)
-    except (BenchError, PostgresError, StackError) as error:
+    except PostgresError as error:
         raise click.ClickException(str(error)) from None
+    if failed:
+        raise click.ClickException(f"No figures from {', '.join(failed)}.")
 
 
-async def run(name: str, server: Server, tasks: int | None, runs: int) -> list[Site]:
-    benchmark = BENCHMARKS[name]
+async def run(name: str, server: Server, tasks: int | None, runs: int, keep: bool) -> list[Site]:
+    benchmark, began = BENCHMARKS[name], time.monotonic()
     columns = (Column(header, justify="right") for header in benchmark.COLUMNS)
-    table = Table(*columns, title=name, caption=await hardware(server), box=box.SIMPLE_HEAD)
+    table = Table(*columns, caption=await hardware(server), box=box.SIMPLE_HEAD)
     sites = []
     for size in [tasks] if tasks else benchmark.SIZES:
         sites.append(await benchmark.prepare(server, size))
-        for row in await benchmark.measure(server, sites[-1], runs) if runs else []:
-            table.add_row(*row)
+        try:
+            for row in await benchmark.measure(server, sites[-1], runs) if runs else []:
+                table.add_row(*row)
+        finally:
+            if not keep and await exists(server, sites[-1].database):
+                server.drop_database(sites[-1].database)  # or its vacuum would run in the next benchmark's time
     if runs:
-        Console().print(table)
+        table.title = f"{name}, run in {time.monotonic() - began:.0f} s"
+        Console(width=None if sys.stdout.isatty() else 200).print(table)
     return sites
 
 

@@ -1,18 +1,18 @@
-"""Runs baseline.sql, the stored procedure, once per event and with every advantage.
+"""Runs baseline.sql, the stored procedure, with every advantage.
 
 Its calls are prepared, and are told the task's pool. Each pool keeps to one connection, so no call waits for
-another's lock. The clock starts when the connections are open.
+another's lock, and the connections get equal shares. The clock starts when the connections are open.
 """
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import asyncpg
 
 from bench.harness import HERE, Measurement, connected
-from bench.organisation import POOLS
 
 CONNECTIONS = 4
 SESSION = {"plan_cache_mode": "force_generic_plan"}  # so that no call is planned anew
@@ -29,9 +29,12 @@ async def install(url: str) -> None:
         await connection.execute("checkpoint")
 
 
-async def allocate(url: str, arrivals: Sequence[tuple[str, str]]) -> Measurement:
-    lane_of = {pool.placeholder: number % CONNECTIONS for number, pool in enumerate(POOLS)}
-    lanes = [[event for event in arrivals if lane_of[event[1]] == lane] for lane in range(CONNECTIONS)]
+async def allocate(url: str, calls: Sequence[tuple[str | None, str]]) -> Measurement:
+    """A call is a task and its placeholder. With no task it drains that pool's backlog."""
+    lanes: list[list[tuple[str | None, str]]] = [[] for _ in range(CONNECTIONS)]
+    lane_of = _share_out(Counter(placeholder for _, placeholder in calls))
+    for call in calls:
+        lanes[lane_of[call[1]]].append(call)
     async with asyncpg.create_pool(
         url, min_size=CONNECTIONS, max_size=CONNECTIONS, server_settings=SESSION
     ) as connections:
@@ -40,8 +43,16 @@ async def allocate(url: str, arrivals: Sequence[tuple[str, str]]) -> Measurement
         return Measurement(time.perf_counter() - began)
 
 
-async def _call_for_each(connections: "asyncpg.Pool[Any]", events: Sequence[tuple[str, str]]) -> None:
+def _share_out(calls_by_pool: Counter[str]) -> dict[str, int]:
+    loads, lane_of = [0] * CONNECTIONS, {}
+    for placeholder, calls in calls_by_pool.most_common():
+        lane_of[placeholder] = lane = loads.index(min(loads))
+        loads[lane] += calls
+    return lane_of
+
+
+async def _call_for_each(connections: "asyncpg.Pool[Any]", calls: Sequence[tuple[str | None, str]]) -> None:
     async with connections.acquire() as connection:
         call = await connection.prepare("select baseline.allocate($1, $2)")
-        for task, placeholder in events:
+        for task, placeholder in calls:
             await call.fetchval(placeholder, task)

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from bench import allocation, baseline
+from bench import baseline
+from bench.check import verify
 from bench.harness import BenchError, connected, measured
 from bench.seed import arrivals, seed
 from stack.engine import running_engine
@@ -66,7 +67,7 @@ async def test_the_real_engine_finishes_a_seeded_case(seeded):
         (
             "(select max(assignee_) from act_hi_taskinst"
             " where proc_inst_id_ = t.proc_inst_id_ and end_time_ is not null)",
-            "with the holder of an earlier step",
+            "with the holder of another step",
         ),
         ("(select start_user_id_ from act_hi_procinst where id_ = t.proc_inst_id_)", "with their starter"),
     ],
@@ -75,13 +76,13 @@ async def test_the_real_engine_finishes_a_seeded_case(seeded):
 async def test_the_check_passes_the_baseline_and_sees_a_wrong_holder(seeded, holder, fault):
     await baseline.install(seeded)
     await baseline.allocate(seeded, await arrivals(seeded))
-    await allocation.verify(seeded, "It", bars_starter=False)
+    await verify(seeded, "It", procedure=True)
 
     async with connected(seeded) as connection:
         await connection.execute(f"update act_ru_task t set assignee_ = {holder}")
 
     with pytest.raises(BenchError, match=f"{TASKS} tasks [a-z ]*{fault}"):
-        await allocation.verify(seeded, "It", bars_starter=True)
+        await verify(seeded, "It")
 
 
 def test_peak_memory_is_that_of_the_command_and_not_of_its_caller(tmp_path):

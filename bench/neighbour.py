@@ -1,0 +1,69 @@
+"""What we cost the engine's users: Flowable's own `complete()`, timed inside its JVM, with and without us.
+
+Each call ends a case that we do not touch. The time without us is taken both before and after, so that neither a
+JVM that still warms up nor a table that grows tilts the ratio.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+
+from bench import allocation
+from bench.feed import RATE, through_kafka
+from bench.flowable import flowable
+from bench.harness import BenchError, connected, p99, spread, stage
+from bench.site import Site
+from stack.kafka import running_kafka
+from taskwarden.demo.postgres import Server
+
+SIZES = (allocation.SIZES[-1],)
+COLUMNS = ("open tasks", "complete()", "calls", "median", "p99", "worst", "p99 is", "target")
+
+CALLS_A_SECOND = 50
+SECONDS = 30  # of each side
+WARM_UP = 8_000  # calls
+BEHIND = 3  # seconds
+
+prepare = partial(allocation.prepare, name="neighbour")
+
+
+async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
+    done = [await _run(server, site) for _ in range(runs)]
+    alone, beside = ([seconds for run in done for seconds in run[side]] for side in (0, 1))
+    tasks, ratio = f"{len(site.arrivals):,}", f"{p99(beside) / p99(alone):.2f} times"
+    return [
+        (tasks, "without us", f"{len(alone):,}", *spread(alone)),
+        (tasks, f"while we allocate {RATE} a second", f"{len(beside):,}", *spread(beside), ratio, "1.2 times"),
+    ]
+
+
+async def _run(server: Server, site: Site) -> tuple[list[float], list[float]]:
+    half = len(site.tasks) // 2
+    ours, theirs = site.tasks[:half], site.tasks[half:]
+    seconds = min(SECONDS, half * 0.75 / RATE)
+    calls = max(2, int(seconds * CALLS_A_SECOND))
+    first, second, warming = theirs[:calls], theirs[calls : 2 * calls], theirs[2 * calls :][: min(WARM_UP, half // 2)]
+    with stage(f"Copying {site.template}"):
+        site.reset()
+    with running_kafka() as broker, flowable(server, site.database) as engine:
+
+        async def complete(tasks: Sequence[str]) -> list[float]:
+            return list(await engine.call("bench", "completeSteadily", tasks, CALLS_A_SECOND))
+
+        with stage("Warming Flowable up"):
+            await engine.call("bench", "completeAll", warming, 2)
+        with stage("Completing tasks without us"):
+            alone = await complete(first[: calls // 2])
+        with stage("Completing tasks while we allocate"):
+            async with through_kafka(broker, site) as feed:
+                rest = await feed.warm_up(ours)
+                beside, waits = await asyncio.gather(complete(second), feed.steadily(rest[: int(seconds * RATE)]))
+        with stage("Completing tasks without us"):
+            alone += await complete(first[calls // 2 :])
+    if waits[-1] > BEHIND:
+        raise BenchError(f"Taskwarden fell {waits[-1]:.1f} s behind, so it did not allocate {RATE} tasks a second.")
+    async with connected(site.url) as connection:
+        ended = await connection.fetchval("select count(end_time_) from act_hi_procinst")
+    if ended != 2 * calls + len(warming):
+        raise BenchError(f"Flowable ended {ended:,} of {2 * calls + len(warming):,} cases.")
+    return alone, beside
