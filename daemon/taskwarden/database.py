@@ -1,5 +1,6 @@
 """Connections to PostgreSQL, and statements that are composed of several parts."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -48,6 +49,10 @@ _KEYED = {
     "tcp_keepalives_idle": "10",
     "tcp_user_timeout": "10s",
 }
+
+COMMAND_SECONDS = 120
+CANCEL_SECONDS = 1
+SIGNATURE = "/* taskwarden */ "  # behind a pooler, nothing else tells our statements from the engine's
 
 
 def is_outage(error: BaseException) -> bool:
@@ -118,9 +123,32 @@ async def _drop(connection: Connection) -> None:
         return  # the pool has already taken it back
 
 
+class _Connection(asyncpg.Connection):
+    """Signs its statements, and lets a time limit hold even if the database has fallen silent."""
+
+    def _get_statement(self, query: str, *arguments: Any, **options: Any) -> Any:
+        return super()._get_statement(SIGNATURE + query, *arguments, **options)  # type: ignore[misc]
+
+    def _cancel_current_command(self, sent: asyncio.Future[None], confirmed: asyncio.Future[None]) -> None:
+        """Whoever cancels a statement waits until the server confirms it, in a rollback or in the pool's release."""
+        super()._cancel_current_command(sent, confirmed)  # type: ignore[misc]
+        giving_up = asyncio.get_running_loop().call_later(CANCEL_SECONDS, self.terminate)
+        confirmed.add_done_callback(lambda _: giving_up.cancel())
+
+    @asynccontextmanager
+    async def transaction(self, **options: Any) -> AsyncIterator[None]:  # type: ignore[override]
+        try:
+            async with super().transaction(**options):
+                yield
+        except (OSError, *DATABASE_ERRORS) as error:
+            if (task := asyncio.current_task()) and task.cancelling():  # a failed rollback must not swallow that
+                raise asyncio.CancelledError from error
+            raise
+
+
 @asynccontextmanager
 async def open_database(url: str) -> AsyncIterator[Database]:
-    options: dict[str, Any] = {"timeout": 10, "command_timeout": 120}
+    options: dict[str, Any] = {"timeout": 10, "command_timeout": COMMAND_SECONDS, "connection_class": _Connection}
     try:
         probe = await asyncpg.connect(url, statement_cache_size=0, **options)
     except (ValueError, IndexError, OverflowError):

@@ -12,6 +12,7 @@ from taskwarden.runtime.metrics import Metrics
 from taskwarden.runtime.outbox import Outbox
 from taskwarden.runtime.pipeline import Step
 from taskwarden.runtime.retention import Retention
+from taskwarden.runtime.stalls import StallWatch
 from taskwarden.runtime.supervision import Supervisor, supervised
 from taskwarden.runtime.vitals import Vitals
 from taskwarden.runtime.worker import Worker, open_worker
@@ -46,6 +47,7 @@ class Daemon:
             tasks.start("timers", self.vitals.watch("timers", worker.timers.run)),
             tasks.start("sweep", worker.sweep.run()),
             tasks.start("retention", Retention(self.site, worker.database).run()),
+            tasks.start("stalls", StallWatch(worker.database.pool).run()),
             tasks.start("dead letters", worker.sweep.feed(failed_before, "restart")),
         ]
         self._finishing = [
@@ -70,7 +72,7 @@ class Daemon:
         if self._stop.is_set():
             return "stopping"
         try:
-            await asyncio.wait_for(self.worker.database.pool.execute("select"), 2)
+            await asyncio.wait_for(self.worker.database.pool.execute("select 'ready'"), 2)
         except (OSError, *DATABASE_ERRORS):
             return "the database does not answer"
         return None if self.worker.pipeline.down_since is None else "the database refuses our work"
