@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from taskwarden.inspection.cases import stand_in
 from taskwarden.inspection.doctor.hands import ALIKE_KEPT, Hands
+from taskwarden.inspection.processes import TASKS_FORESEEN, case_report
 from taskwarden.model.cases import NO_RECORD, Case, CaseRecord, Holding
 from tests.fixtures.daemon import driven
 from tests.inspection.support import beside, findings
@@ -61,3 +62,7 @@ async def test_breaches_are_found_among_thousands_of_tasks(engine, database_url)
         )
     async with driven(database_url, people=clerks(*(f"p{n}" for n in range(5001)))) as warden, beside(warden) as doc:
         assert await findings(doc) == {"four_eyes_open": ["copy7"], "four_eyes_done": [done]}
+        await engine.pool.execute("update act_ru_task set assignee_ = '#judge#north' where id_ like 'copy9%'")
+        report = await case_report(doc, case)
+    assert len(report.case.task_ids) == 5001
+    assert [wait.code for wait in report.waits].count("waits_unassignable") == TASKS_FORESEEN

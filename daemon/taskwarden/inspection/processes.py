@@ -20,6 +20,7 @@ from taskwarden.model.watches import AuditEntry, Watch
 from taskwarden.store import reading
 
 CASES_NAMED = 10
+TASKS_FORESEEN = 50  # deciding about one looks through the whole case, on the event loop that allocation shares
 
 
 class Ambiguous(TaskwardenError):
@@ -90,7 +91,7 @@ async def case_report(inspector: Inspector, key: str, *, values: bool = False) -
         await view.go_by_key()
         connection, case_id = view.connection, await _one_case(view, key)
         tree = (await _trees(view, [case_id]))[case_id]
-        open_ids = [task.task_id for node in tree.walk() for task in node.tasks]
+        unheld_first = sorted((task for node in tree.walk() for task in node.tasks), key=lambda task: bool(task.holder))
         case = (await read_cases(view, [stand_in(case_id, view.now)]))[case_id]
         holdings = list(case.all_holdings())
         task_ids = {holding.task_id for holding in holdings}
@@ -100,7 +101,7 @@ async def case_report(inspector: Inspector, key: str, *, values: bool = False) -
         variables = await question.rows(view, [key.id for key in keys[:LARGEST_PAGE]])
         decided, snapshot = [], None
         if view.migrated:
-            snapshot = await inspector.snapshot(view, open_ids)
+            snapshot = await inspector.snapshot(view, [task.task_id for task in unheld_first[:TASKS_FORESEEN]])
             # What was done to a job is kept under the id of its instance.
             decided = await reading.decisions(connection, view.shadow, task_ids | case.instances, LARGEST_PAGE)
     upcoming: list[AuditEntry] = []
@@ -110,7 +111,7 @@ async def case_report(inspector: Inspector, key: str, *, values: bool = False) -
         upcoming = [entry for entry in decision.audit if entry.case_id == case_id]
         failures = {task_id: cause for task_id, cause in decision.failures.items() if task_id in task_ids}
         for node in tree.walk():
-            node.tasks = [_as_of(task, snapshot.watches[task.task_id]) for task in node.tasks]
+            node.tasks = [_as_of(task, snapshot.watches.get(task.task_id)) for task in node.tasks]
     waits = waits_of(tree, view.directory, view.now)
     people = {case.starter, *(person for holding in holdings for person in holding.people)}
     people.update(entry.became for entry in (*upcoming, *(entry for _, entry in decided)))
@@ -123,7 +124,9 @@ async def case_report(inspector: Inspector, key: str, *, values: bool = False) -
     )  # fmt: skip
 
 
-def _as_of(task: TaskRow, watch: Watch) -> TaskRow:
+def _as_of(task: TaskRow, watch: Watch | None) -> TaskRow:
+    if watch is None:
+        return task
     unassignable, waits_for_room = hindrances(watch, task.holder)
     pool = task.pool or watch.pool
     return replace(task, pool=pool, unassignable=unassignable, waits_for_room=waits_for_room, next_look=watch.wake_at)
