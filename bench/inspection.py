@@ -1,45 +1,44 @@
-"""`inspect` and `doctor` on Flowable's own schema, with no index added.
+"""Every command, API call and page that only reads, on Flowable's own schema with no index added.
 
 Each case has three finished steps, an open one with a boundary timer, and a variable. Of the open tasks, one in ten
 is overdue, and one in 10,000 is with the person who started its case. History that no question reads is left out.
 """
 
+import asyncio
 import random
-import statistics
+import re
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from functools import partial
+from statistics import median
 
-from bench.harness import BenchError, connected, measured, stage
+from bench.console import Api, Ask, open_api, open_browser
+from bench.daemon import running
+from bench.harness import BenchError, clean_environment, connected, stage
 from bench.multiply import Variation, multiply
 from bench.organisation import POOLS
+from bench.questions import BREACH_EVERY, CASE, OVERDUE_EVERY, Question, questions
 from bench.seed import HOLDERS, KEY, STARTER, STEPS, ZONE
 from bench.site import TASKWARDEN, Site
 from stack.bpmn import BoundaryTimer, UserTask, process
 from stack.engine import running_engine
 from taskwarden import site as product
 from taskwarden.demo.postgres import Server
-from taskwarden.inspection.doctor import examine
-from taskwarden.inspection.inspector import Inspector, Question, open_inspector
-from taskwarden.inspection.jobs import Jobs
-from taskwarden.inspection.processes import Processes, case_report
-from taskwarden.inspection.tasks import Tasks, task_groups
-from taskwarden.inspection.variables import Variables
 from taskwarden.settings import read_file
 
 SIZES = (1_000, 1_000_000)
-COLUMNS = ("open tasks", "question", "in the daemon", "as a command", "target")
+COLUMNS = ("open tasks", "question", "API call", "page", "command", "target", "an allocation meanwhile", "slowest")
 
 HOLDER, NOTE = "holder", "note"
-OVERDUE_EVERY, BREACH_EVERY = 10, 10_000
-CASE, PERSON = "claim-0000500", POOLS[0].members[0]
+BUSY_SECONDS = 1.0  # for which a call is repeated without a pause, while tasks are allocated
 
 _UNREAD = """truncate act_hi_comment, act_hi_identitylink, act_hi_actinst, act_hi_varinst;
              delete from act_ru_actinst where end_time_ is not null"""
+_RENAME = "alter table act_ru_timer_job rename {} to {}".format
 _WATCH_ALL = """insert into taskwarden.watch (shadow, task_id, rev, rules, case_id, pool, holder, waiting, deadline,
                                               held, counted)
-                select false, id_, rev_, 0, proc_inst_id_, pool, assignee_, false,
+                select false, id_, rev_, $2, proc_inst_id_, pool, assignee_, false,
                        due_date_ at time zone $1, false, false
                 from act_ru_task join (select id, pools[1] as pool from taskwarden.person) p on id = assignee_"""
 
@@ -51,11 +50,14 @@ async def prepare(server: Server, tasks: int) -> Site:
         await _run_one_case(server.url(name))
         async with connected(server.socket_url(name)) as connection:
             await connection.execute(_UNREAD)
+            await connection.execute(_RENAME("process_instance_id_", "proc_inst_id_"))  # by which rows are copied
             await multiply(server.socket_url(name), [KEY, NOTE, STARTER, *HOLDERS, HOLDER], _variations(tasks))
+            await connection.execute(_RENAME("proc_inst_id_", "process_instance_id_"))
         site = Site(server, name)
         site.reset()
         async with connected(site.url) as connection:
-            await connection.execute(_WATCH_ALL, ZONE)
+            # As if the daemon had seen every task, so that its sweep finds nothing to do.
+            await connection.execute(_WATCH_ALL, ZONE, product.Site(read_file(site.settings)).fingerprint)
             await connection.execute("vacuum analyze")
     return site
 
@@ -80,68 +82,58 @@ def _variations(tasks: int) -> Iterator[Variation]:
         yield age, [f"claim-{number:07}", f"invoice-{number}", starter, *holders, holder]
 
 
-async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
-    async with open_inspector(product.Site(read_file(site.settings))) as inspector:
-        tasks = await inspector.count(Tasks())  # as in a daemon, the directory is read by now
-        rows: list[Sequence[str]] = []
-        for command, ask, target in _questions(inspector, tasks):
-            within = statistics.median([await _timed(ask) for _ in range(runs)])
-            whole = statistics.median(_command(site, command) for _ in range(runs))
-            rows.append([f"{tasks:,}", command.removeprefix("inspect "), f"{within:.3f} s", f"{whole:.2f} s", target])
-    return rows
+async def measure(server: Server, site: Site, runs: int, only: slice = slice(None)) -> list[Sequence[str]]:
+    """`only` chooses among the questions."""
+    async with (
+        running(site, "[listeners.http]") as daemon,
+        open_api(daemon) as api,
+        open_browser(daemon) as visit,
+    ):
+        [(tasks, *sample)] = await daemon.connection.fetch(
+            """select (select count(*) from act_ru_task), t.id_, j.id_, holder, pool from act_ru_execution e
+               join act_ru_task t on t.proc_inst_id_ = e.id_ join act_ru_timer_job j on j.process_instance_id_ = e.id_
+               join taskwarden.watch on task_id = t.id_ collate "C" where e.business_key_ = $1""",
+            CASE,
+        )
+        await api.get(f"case?key={CASE}")  # as in a daemon that has run for a while, the directory is read
+        await api.allocations_during(asyncio.sleep(0))
+        quiet = await api.allocations_during(asyncio.sleep(BUSY_SECONDS))
+        rows = [["none", "", "", "", "", *_delays(quiet)]]
+        for question in questions(tasks, *sample)[only]:
+            forms = ((api.get, question.call), (visit, question.page), (partial(_command, site), question.command))
+            times = [await _median(ask, what, question, runs) if ask and what else "" for ask, what in forms]
+            meanwhile = await api.allocations_during(_keep_asking(api, question))
+            rows.append([question.name, *times, question.target, *_delays(meanwhile)])
+    return [[f"{tasks:,}", *row] for row in rows]
 
 
-def _questions(inspector: Inspector, tasks: int) -> list[tuple[str, Callable[[], Awaitable[bool]], str]]:
-    """Each says whether its answer was right."""
-    overdue = len(range(0, tasks, OVERDUE_EVERY))
-
-    async def one_case() -> bool:
-        report = await case_report(inspector, CASE, values=True)
-        return len(report.finished) == len(HOLDERS) and [v.value for v in report.variables] == ["invoice-500"]
-
-    async def page(question: Question[object]) -> bool:
-        return bool((await inspector.page(question)).rows)
-
-    async def grouped() -> bool:
-        return sum(group.tasks for group in await task_groups(inspector, Tasks(overdue=True), "department")) == overdue
-
-    async def export() -> bool:
-        return sum([len(rows) async for rows in inspector.stream(Tasks(overdue=True))]) == overdue
-
-    async def doctor() -> bool:
-        counts = {finding.code: finding.count for finding in (await examine(inspector)).findings}
-        counts.pop("indexes_wanted", None)
-        return counts == {"overdue": overdue, "four_eyes_open": len(range(0, tasks, BREACH_EVERY))}
-
-    pool = POOLS[0].placeholder
-    lists: dict[str, Question] = {  # type: ignore[type-arg]
-        "processes": Processes(),
-        "tasks": Tasks(),
-        f"tasks --person {PERSON}": Tasks(person=PERSON),
-        f"tasks --pool {pool}": Tasks(pool=pool),
-        "overdue": Tasks(overdue=True),
-        "overdue --department d07": Tasks(overdue=True, department="d07"),
-        "variables --value invoice-500": Variables(values=True, value="invoice-500"),
-        "jobs": Jobs(),
-    }
-    return [
-        (f"inspect process {CASE}", one_case, "0.2 s"),
-        *((f"inspect {command}", partial(page, question), "1 s") for command, question in lists.items()),
-        ("inspect overdue --by department", grouped, "1 s"),
-        ("inspect overdue --csv", export, ""),
-        ("doctor", doctor, "10 s"),
-    ]
+async def _median(ask: Ask, what: str, question: Question, runs: int) -> str:
+    times = []
+    for _ in range(runs):
+        began = time.perf_counter()
+        answer = await ask(what)
+        times.append(time.perf_counter() - began)
+        if not re.search(question.shows, answer):
+            raise BenchError(f"A wrong answer to {what}: {answer[:500]}")
+    return f"{median(times):.3f} s"
 
 
-async def _timed(ask: Callable[[], Awaitable[bool]]) -> float:
-    began = time.perf_counter()
-    if not await ask():
-        raise BenchError(f"A wrong answer from {ask}.")
-    return time.perf_counter() - began
+async def _command(site: Site, command: str) -> str:
+    child = await asyncio.create_subprocess_exec(
+        TASKWARDEN, "--config", site.settings, *command.split(),
+        env=clean_environment(), stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.PIPE,
+    )  # fmt: skip
+    output, errors = await child.communicate()
+    if child.returncode != (command == "doctor"):  # which has findings
+        raise BenchError(f"{command} failed: {errors.decode()}")
+    return output.decode()
 
 
-def _command(site: Site, command: str) -> float:
-    if command != "doctor":
-        return site.run(*command.split()).seconds
-    expecting_findings = ["sh", "-c", '"$@" | grep "^Findings"', "sh"]
-    return measured([*expecting_findings, TASKWARDEN, "--config", site.settings, command], site.folder / "log").seconds
+async def _keep_asking(api: Api, question: Question) -> None:
+    until = time.monotonic() + BUSY_SECONDS
+    while time.monotonic() < until:
+        await api.get(question.call)
+
+
+def _delays(seconds: list[float]) -> list[str]:
+    return [f"{1000 * median(seconds):.1f} ms", f"{1000 * max(seconds):.0f} ms"]
