@@ -24,6 +24,7 @@ class EngineWrite:
         self._changes = changes
         self._now = now
         self._activity_tables = [table for table in ("act_ru_actinst", "act_hi_actinst") if layout.has(table)]
+        self._writes: list[str] = []
 
     def lock(self, gate: str) -> str:
         """Add the locking steps, to run if `gate` holds. Returns a query for the ids of tasks in conflict."""
@@ -42,7 +43,8 @@ class EngineWrite:
         conflicts = [f"select id from held_{table} where ours is not true" for table in held]
         return " union all ".join([*conflicts, *self._breaches()])
 
-    def write(self, gate: str) -> None:
+    def write(self, gate: str) -> str:
+        """Add the writing steps. Returns a condition that is true, but only once they have all run."""
         fields = """assignee_ = coalesce(c.assignee, x.assignee_), due_date_ = coalesce(c.due, x.due_date_),
                     priority_ = coalesce(c.priority, x.priority_)"""
         now = self._statement.value(to_wall_time(self._now, self._layout.zone), "timestamp")
@@ -57,6 +59,7 @@ class EngineWrite:
                 fields += ", last_updated_time_ = this.now"
             self._update("act_hi_taskinst", fields)
             self._add_history()
+        return " + ".join(f"(select count(*) from {name})" for name in self._writes) + " >= 0"
 
     def _rows(self) -> Iterator[tuple[object, ...]]:
         zone = self._layout.zone
@@ -132,17 +135,21 @@ class EngineWrite:
         )
         yield f"select id from {rows} where {found}"
 
+    def _write(self, name: str, sql: str) -> None:
+        self._statement.step(name, f"{sql} returning 1")
+        self._writes.append(name)
+
     def _update(self, table: str, fields: str) -> None:
         if self._layout.has(table, "rev_"):
             fields += ", rev_ = coalesce(x.rev_, 0) + 1"
-        self._statement.step(
+        self._write(
             f"changed_{table}",
             f"update {self._schema}.{table} x set {fields} from held_{table} c, this where x.ctid = c.place",
         )
 
     def _insert(self, name: str, table: str, source: str, **columns: str) -> None:
         present = {column: value for column, value in columns.items() if self._layout.has(table, column)}
-        self._statement.step(
+        self._write(
             name,
             f"""insert into {self._schema}.{table} ({", ".join(present)})
                 select {", ".join(present.values())} from this, {source}""",
@@ -155,7 +162,7 @@ class EngineWrite:
         )
         self._insert("participants", "act_ru_identitylink", "joining c", rev_="1", **_PARTICIPANT)
         if self._counts_links:
-            self._statement.step(
+            self._write(
                 "counted",
                 f"""update {self._schema}.act_ru_execution x
                     set id_link_count_ = id_link_count_ + c.links, rev_ = rev_ + 1

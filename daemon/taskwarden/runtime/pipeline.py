@@ -1,7 +1,8 @@
 """The one path of every event, timer and order: gather, read, decide, write, acknowledge.
 
 The next batch is read and decided while one is being written. It is decided as if that write had
-succeeded, and is thrown away if it did not. Nothing is acknowledged before its commit.
+succeeded, and is thrown away if it did not. In a flood its write also begins meanwhile, on a second connection,
+and commits only after the first. Nothing is acknowledged before its commit.
 """
 
 import asyncio
@@ -21,12 +22,13 @@ from taskwarden.runtime.decide import tasks_of
 from taskwarden.runtime.decider import Decider
 from taskwarden.runtime.reader import Reader
 from taskwarden.runtime.supervision import first_error
-from taskwarden.runtime.writer import Conflict, Stale, Writer
+from taskwarden.runtime.writer import Conflict, Stale, Stamps, Writer
 from taskwarden.site import Site
 from taskwarden.store import site as site_row
 
 DECIDING_BUDGET = 0.25  # seconds; slow handlers make batches smaller, not snapshots older
 CONFLICTS_BEFORE_HALVING = 3
+CLEAN_BEFORE_OVERLAPPING = 2  # writes in a row; an overlapping write that fails has written rows in vain
 FIRST_RESERVATION, LONGEST_RESERVATION = 1.0, 16.0
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 2.0
 
@@ -40,8 +42,7 @@ class Step:
     batch: Batch
     decision: Decision
     watched: Collection[str]
-    base: int  # the site's stamp that it was decided on
-    stamp: int  # the one that it leaves, which is `base` if it writes nothing
+    stamps: Stamps
     rest: Batch | None = None  # what there was no time to decide
     woke_others: bool = False
 
@@ -60,6 +61,7 @@ class Pipeline:
         self._reservation: int | None = None
         self._reservation_seconds = FIRST_RESERVATION
         self._must_reserve = False
+        self._clean_writes = 0
 
     async def run(self, patience: float | None = None) -> None:
         """Until cancelled, or until the database has been down for `patience` seconds."""
@@ -77,16 +79,27 @@ class Pipeline:
                 await self.backlog.arrived.wait()
                 continue
             prepared = batch and await self._prepare(batch, ahead)
+            early = None
+            if isinstance(prepared, Step) and ahead and writing and self._may_overlap(ahead, writing, prepared):
+                prepared.stamps = prepared.stamps._replace(before=ahead.stamps.base)
+                early = tasks.create_task(self._commit(prepared))
             if ahead and writing and (error := await writing):
+                if early and isinstance(prepared, Step) and await early is None:  # only the reply was lost
+                    batch = prepared.rest
                 self.backlog.put_back([batch] if batch else [])
                 batch, prepared = ahead.batch, error
             ahead = writing = None
             if isinstance(prepared, Step):
-                ahead, writing = prepared, tasks.create_task(self._commit(prepared))
+                ahead, writing = prepared, early or tasks.create_task(self._commit(prepared))
                 self.backlog.put_back([ahead.rest] if ahead.rest else [])
                 await asyncio.sleep(0)  # let the write leave before the next read is prepared
             elif batch and prepared:
                 await self._recover(batch, prepared, patience)
+
+    def _may_overlap(self, ahead: Step, writing: asyncio.Task[Exception | None], step: Step) -> bool:
+        if writing.done() or self._clean_writes < CLEAN_BEFORE_OVERLAPPING or step.stamps.base != ahead.stamps.new:
+            return False
+        return self._writer.can_overlap(ahead.decision, step.decision)
 
     async def _prepare(self, batch: Batch, ahead: Step | None) -> Step | Exception:
         try:
@@ -101,9 +114,9 @@ class Pipeline:
         batch.timer_tasks = list(chain(*snapshot.under.values()))
         batch.queue_heads = snapshot.queue_heads
         base = row.stamp
-        if ahead and base == ahead.base:
+        if ahead and base == ahead.stamps.base:
             snapshot.apply(ahead.decision)
-            base = ahead.stamp
+            base = ahead.stamps.new
         elif row.reserved and base != self._reservation:
             return Stale()
         try:
@@ -112,7 +125,7 @@ class Pipeline:
             return error
         decision.letters.update((item.letter.id, item.letter) for item in batch.items if item.letter)
         writes = not decision.is_empty or base == self._reservation
-        step = Step(batch, decision, snapshot.watches, base, site_row.new_stamp() if writes else base)
+        step = Step(batch, decision, snapshot.watches, Stamps(base, site_row.new_stamp() if writes else base))
         if decision.undecided:
             late = [not decision.undecided.isdisjoint(tasks_of(item.cause, snapshot)) for item in batch.items]
             step.rest = Batch([item for item, left in zip(batch.items, late, strict=True) if left], batch.troubles)
@@ -121,8 +134,9 @@ class Pipeline:
 
     async def _commit(self, step: Step) -> Exception | None:
         try:
-            if step.stamp != step.base:
-                step.woke_others = await self._writer.write(step.decision, step.watched, step.base, step.stamp)
+            if step.stamps.new != step.stamps.base:
+                step.woke_others = await self._writer.write(step.decision, step.watched, step.stamps)
+                self._clean_writes += 1
                 self._reservation_seconds = FIRST_RESERVATION
         except Exception as error:
             is_nobodys_fault = is_table_locked(error) and not step.decision.sql
@@ -140,7 +154,7 @@ class Pipeline:
         return None
 
     async def _recover(self, batch: Batch, error: Exception, patience: float | None) -> None:
-        again = [batch]
+        again, self._clean_writes = [batch], 0
         if isinstance(error, Stale):
             self._must_reserve = True
         elif isinstance(error, Conflict):

@@ -1,7 +1,9 @@
 """Writes a decision, all or nothing, if it is still valid and none of its tasks is busy or changed."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+import asyncpg
 
 from taskwarden.database import Connection, Database, Statement
 from taskwarden.engine.changes import EngineWrite
@@ -9,6 +11,7 @@ from taskwarden.engine.layout import Layout
 from taskwarden.model.decisions import Decision
 from taskwarden.store import audit, brake, dead_letters, outbox, outbox_errands, site, turns, watches, workloads
 
+WORTH_OVERLAPPING = 100  # changed tasks
 _GO = "exists (select from go)"
 
 
@@ -21,39 +24,66 @@ class Conflict(Exception):
         self.task_ids = task_ids
 
 
+class Stamps(NamedTuple):
+    base: int  # the site's stamp that a batch was decided on
+    new: int  # the one that it leaves, which is `base` if it writes nothing
+    before: int | None = None  # set if the write that leaves `base` is still under way: the stamp before that
+
+
 class Writer:
     def __init__(self, database: Database, layout: Layout, shadow: bool) -> None:
         self._database = database
         self._layout = layout
         self._shadow = shadow
 
-    async def write(self, decision: Decision, watched: Collection[str], base: int, stamp: int) -> bool:
-        """Move the site from the stamp `base` to `stamp`. Returns whether other tasks were woken."""
-        statement, result = self._compose(decision, watched, base, stamp)
+    def can_overlap(self, earlier: Decision, later: Decision) -> bool:
+        """Neither may wait for a round trip, and `later` will not see the rows of `earlier`."""
+        if self._database.behind_pooler or earlier.sql or later.sql:
+            return False
+        return min(len(earlier.changes), len(later.changes)) >= WORTH_OVERLAPPING and _are_apart(earlier, later)
+
+    async def write(self, decision: Decision, watched: Collection[str], stamps: Stamps) -> bool:
+        """Returns whether other tasks were woken."""
+        statement, result = self._compose(decision, watched, stamps)
         text, arguments = statement.text(result), statement.arguments
         async with self._database.keyed(transaction=bool(decision.sql)) as connection:
             if decision.sql:
-                rows = await self._after_site_sql(connection, decision, base, text, arguments)
+                rows = await self._after_site_sql(connection, decision, stamps.base, text, arguments)
             else:
-                rows = await connection.fetch(text, *arguments)
+                try:
+                    rows = await connection.fetch(text, *arguments)
+                except asyncpg.LockNotAvailableError as error:
+                    raise (error if stamps.before is None else Stale) from None
             [(valid, conflicts, woke)] = rows
-            if not valid:
-                raise Stale
             if conflicts:
                 raise Conflict(conflicts)
+            if not valid:
+                raise Stale
         return bool(woke)
 
-    def _compose(self, decision: Decision, watched: Collection[str], base: int, stamp: int) -> tuple[Statement, str]:
+    def _begin(self, statement: Statement, decision: Decision, stamps: Stamps) -> str:
+        """Add the site's lock and the engine's part. Returns the condition that the snapshot is still valid."""
+        if not decision.changes:
+            statement.step("conflict", "select null::text as id where false")
+            return site.lock(statement, stamps.base)
+        engine = EngineWrite(statement, self._layout, decision.changes, decision.now)
+        if stamps.before is None:
+            valid = site.lock(statement, stamps.base)
+            gate = f"{valid} and {site.announce(statement, stamps.new, [stamps.base])}"
+        else:
+            gate = site.announce(statement, stamps.new, [stamps.before, stamps.base])
+        statement.step("conflict", engine.lock(gate))
+        clear = f"{gate} and not exists (select from conflict)"
+        written = engine.write(clear)
+        return valid if stamps.before is None else site.follow(statement, f"{clear} and {written}", stamps.base)
+
+    def _compose(self, decision: Decision, watched: Collection[str], stamps: Stamps) -> tuple[Statement, str]:
         statement = Statement()
-        valid = site.lock(statement, base)
-        engine = EngineWrite(statement, self._layout, decision.changes, decision.now) if decision.changes else None
-        statement.step("conflict", engine.lock(valid) if engine else "select null::text as id where false")
+        valid = self._begin(statement, decision, stamps)
         # `go` selects both, because PostgreSQL refuses a parameter that no step uses.
         shadow, now = statement.value(self._shadow, "bool"), statement.value(decision.now, "timestamptz")
         statement.step("go", f"select {shadow}, {now} where {valid} and not exists (select from conflict)")
-        site.restamp(statement, _GO, stamp)
-        if engine:
-            engine.write(_GO)
+        site.restamp(statement, _GO, stamps.new)
         watches.write(statement, _GO, shadow, decision.watches, watched)
         if decision.turns:
             turns.write(statement, _GO, shadow, site.NEXT_SERIAL, decision.turns)
@@ -101,3 +131,14 @@ class Writer:
         for sql in decision.sql:
             await prepared[sql.text].fetch(*sql.arguments)
         return await prepared[write].fetch(*arguments)
+
+
+def _are_apart(earlier: Decision, later: Decision) -> bool:
+    changed_cases = {change.after.case_id for change in earlier.changes}
+    waiting_cases = (watch.case_id for watch in earlier.watches.values() if watch and watch.waiting)
+    return (
+        earlier.watches.keys().isdisjoint(later.watches)
+        and changed_cases.isdisjoint(change.after.case_id for change in later.changes)
+        and later.stirred_cases.isdisjoint(waiting_cases)
+        and not (earlier.places and later.spare_room)
+    )

@@ -63,6 +63,21 @@ def lock(statement: Statement, stamp: int) -> str:
     return "exists (select from site)"
 
 
+def announce(statement: Statement, stamp: int, bases: Sequence[int]) -> str:
+    """Let the next write wait for this one. Returns the condition that the site has one of these stamps."""
+    own, expected = statement.value(stamp, "bigint"), statement.value(bases, "bigint[]")
+    statement.step(
+        "announced", f"select pg_try_advisory_xact_lock({own}) from taskwarden.site where stamp = any({expected})"
+    )
+    return "exists (select from announced)"
+
+
+def follow(statement: Statement, gate: str, stamp: int) -> str:
+    """As `lock`, once `gate` holds and the write that leaves `stamp` has ended. If that one failed, so does this."""
+    statement.step("site", f"select taskwarden.follow({statement.value(stamp, 'bigint')}) as serial where {gate}")
+    return "exists (select from site)"
+
+
 def restamp(statement: Statement, gate: str, stamp: int) -> None:
     statement.step(
         "restamped",
