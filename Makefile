@@ -5,6 +5,8 @@ PYTHON ?= python3
 # Each has a PostgreSQL, a Kafka and engines of its own. 0 runs the tests in one process.
 WORKERS ?= 3
 BIN := .venv/bin
+# Tests and benchmarks start many processes, and an installed package has its bytecode.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/uv pip install --quiet --system-certs --python .venv --constraints requirements.lock
 
 .PHONY: help demo test lint stack bench bundle lock

@@ -1,7 +1,7 @@
-"""The floor: the rows that an allocation writes into Flowable's tables, by plain SQL and with nothing else.
+"""The floor: the rows that an allocation reads, locks and writes, by plain SQL and with no deciding.
 
-Each task's person is known beforehand. Nothing is read first, nothing is checked, and none of Taskwarden's own
-tables is written. Both cores write at once.
+Each task's person is known beforehand, so nothing is checked, no turn or load is kept, and batches wait for no
+other. The clock starts when the connections are open, and both cores work at once.
 """
 
 import asyncio
@@ -16,13 +16,30 @@ from bench.organisation import POOLS
 from taskwarden.runtime.backlog import BATCH
 
 CONNECTIONS = 2
-SESSION = {"enable_hashjoin": "off", "enable_mergejoin": "off", "jit": "off"}
+SESSION = dict.fromkeys(("enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "jit"), "off")
+
+READ = """
+select t.id_, t.rev_, t.assignee_, t.due_date_, p.start_user_id_,
+       array(select assignee_ from act_hi_taskinst where proc_inst_id_ = p.id_)
+from act_ru_task t join act_ru_execution p on p.id_ = t.proc_inst_id_ where t.id_ = any($1::text[])
+"""
 
 WRITE = """
-with task as (
-    update act_ru_task set assignee_ = person, rev_ = rev_ + 1
-    from unnest($1::text[], $2::text[]) with ordinality c (id, person, n) where id_ = id
-    returning id, person, proc_inst_id_ as instance, $3 || lpad(n::text, 4, '0') as new_id),
+with locked as (
+    select c.*, t.ctid as place, t.assignee_ as pool
+    from unnest($1::text[], $2::text[]) with ordinality c (id, person, n)
+    join act_ru_task t on t.id_ = id join act_ru_execution p on p.id_ = t.proc_inst_id_
+    for no key update of t, p skip locked),
+task as (
+    update act_ru_task set assignee_ = person, rev_ = rev_ + 1 from locked where ctid = place
+    returning id, person, pool, rev_ as rev, due_date_ as due, proc_inst_id_ as instance,
+              $3 || lpad(n::text, 4, '0') as new_id),
+watch as (
+    insert into taskwarden.watch (shadow, task_id, rev, rules, case_id, pool, holder, waiting, wake_at, held, counted)
+    select false, id, rev, 0, instance, pool, person, false, due, false, false from task),
+audit as (
+    insert into taskwarden.audit
+    select false, 1, now(), 0, id, instance, 'allocate', null, 'assign', pool, person, '{"code":"allocated"}' from task),
 activity as (
     update act_ru_actinst set assignee_ = person, rev_ = rev_ + 1 from task where task_id_ = id
     returning id_ as activity, person),
@@ -46,12 +63,14 @@ async def write(url: str, arrivals: Sequence[tuple[str, str]]) -> Measurement:
     turns = {pool.placeholder: cycle(pool.members) for pool in POOLS}
     given = [(task, next(turns[placeholder])) for task, placeholder in arrivals]
     async with asyncpg.create_pool(url, min_size=CONNECTIONS, max_size=CONNECTIONS, server_settings=SESSION) as pool:
+
+        async def one_batch(start: int) -> None:
+            tasks, people = zip(*given[start : start + BATCH], strict=True)
+            async with pool.acquire() as connection:
+                await connection.fetch(READ, tasks)
+                await connection.execute(WRITE, tasks, people, f"{start:031}")
+
         await pool.execute("checkpoint")
         began = time.perf_counter()
-        await asyncio.gather(
-            *(
-                pool.execute(WRITE, *zip(*given[start : start + BATCH], strict=True), f"{start:031}")
-                for start in range(0, len(given), BATCH)
-            )
-        )
+        await asyncio.gather(*map(one_batch, range(0, len(given), BATCH)))
         return Measurement(time.perf_counter() - began)

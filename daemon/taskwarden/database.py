@@ -211,7 +211,8 @@ class Statement:
     def rows(self, alias: str, columns: str, rows: Iterable[Sequence[Any]]) -> str:
         """A FROM item with these rows, of which there is at least one. Columns read `id text, rev int`."""
         names, kinds = zip(*(column.split() for column in columns.split(",")), strict=True)
-        values = zip(*rows, strict=True)
+        # unnest pads with nulls, and each null that is sent costs the driver more than a text does.
+        values = (column if column.count(None) < len(column) else () for column in zip(*rows, strict=True))
         arrays = ", ".join(self.value(array, f"{kind}[]") for array, kind in zip(values, kinds, strict=True))
         return f"unnest({arrays}) as {alias} ({', '.join(names)})"
 

@@ -114,12 +114,11 @@ class EngineWrite:
         for change in self._changes:
             if case := change.guarded_in:
                 task, person = change.after.id, change.after.assignee
-                guards += [(task, person, instance) for instance in case.instances]
-                weighed += [
-                    f"{task} {holding.task_id}"
-                    for holding in case.holdings.values()
-                    if holding.step == change.after.step and holding.task_id != task and person in holding.people
-                ]
+                for instance in case.instances:
+                    guards.append((task, person, instance))
+                for holding in case.holdings.values():
+                    if holding.step == change.after.step and holding.task_id != task and person in holding.people:
+                        weighed.append(f"{task} {holding.task_id}")
         if not guards:
             return
         rows = self._statement.rows("g", "id text, person text, instance text", guards)

@@ -5,8 +5,9 @@ from functools import cached_property
 
 from taskwarden.database import Connection
 from taskwarden.engine.layout import Layout
+from taskwarden.engine.wall_times import wall_time_reader
 from taskwarden.model.people import pool_named
-from taskwarden.model.tasks import NO_VARIABLES, Ending, Task, from_wall_time
+from taskwarden.model.tasks import NO_VARIABLES, Ending, Task
 
 SUSPENDED = 2
 
@@ -14,12 +15,13 @@ SUSPENDED = 2
 class TaskReader:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
+        self._instant = wall_time_reader(layout.zone)
         self._process_keys: dict[str, str] = {}
 
     async def read(self, connection: Connection, ids: Collection[str]) -> tuple[dict[str, Task], set[str]]:
         """The open tasks among these, and the ids of those that are part of no process."""
         rows = await connection.fetch(self._tasks, ids)
-        keys, zone = self._process_keys, self._layout.zone
+        keys, instant = self._process_keys, self._instant
         if unknown := {row[4] for row in rows} - keys.keys():
             sql = f"select id_, key_ from {self._layout.schema}.act_re_procdef where id_ = any($1::text[])"
             keys.update(map(tuple, await connection.fetch(sql, unknown)))
@@ -33,7 +35,7 @@ class TaskReader:
             tasks[task_id] = Task(
                 task_id, rev, name, keys.get(definition, ""), step, definition, instance, execution, case,
                 business_key, tenant, assignee, owner, delegated, suspended, priority,
-                from_wall_time(created, zone), due and from_wall_time(due, zone),
+                instant(created), due and instant(due),
                 pool_named(assignee), NO_VARIABLES,
             )  # fmt: skip
         return tasks, outside
@@ -66,7 +68,6 @@ class TaskReader:
     async def endings(self, connection: Connection, ids: Collection[str]) -> dict[str, Ending]:
         if not ids or not self._layout.has_history:
             return {}
-        zone = self._layout.zone
         rows = await connection.fetch(
             f"""select id_, end_time_, coalesce(delete_reason_, 'completed') = 'completed', due_date_, assignee_
                 from {self._layout.schema}.act_hi_taskinst
@@ -74,7 +75,7 @@ class TaskReader:
             ids,
         )
         return {
-            task_id: Ending(from_wall_time(at, zone), completed, due and from_wall_time(due, zone), assignee)
+            task_id: Ending(self._instant(at), completed, due and self._instant(due), assignee)
             for task_id, at, completed, due, assignee in rows
         }
 

@@ -4,8 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import TypeAlias
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -36,41 +38,40 @@ class TaskChange(Struct, gc=False):
     guarded_in: Case | None = None  # set when four eyes must still hold for the new assignee
 
 
-@dataclass(slots=True)
-class Decision:
+class Decision(Struct):
     """All that one batch writes."""
 
     now: datetime
-    changes: list[TaskChange] = field(default_factory=list)
-    watches: dict[str, Watch | None] = field(default_factory=dict)  # None: no longer watched
-    turns: dict[TurnKey, Json] = field(default_factory=dict)
-    workloads: dict[str, Workload] = field(default_factory=dict)  # changes, by person
-    places: dict[str, Place | None] = field(default_factory=dict)  # by task; None leaves the queue
-    spare_room: dict[str, int] = field(default_factory=dict)  # by pool: the least load of those left with room
-    records: dict[str, CaseRecord] = field(default_factory=dict)
-    audit: list[AuditEntry] = field(default_factory=list)
-    outcomes: list[tuple[datetime, str, Outcome]] = field(default_factory=list)
-    deliveries: list[Delivery] = field(default_factory=list)
-    settled: dict[str, tuple[str, Receipt]] = field(default_factory=dict)  # by task: its errand's id, and the end
-    sql: list[Sql] = field(default_factory=list)
-    letters: dict[str, DeadLetter] = field(default_factory=dict)
-    cleared_letters: set[str] = field(default_factory=set)
-    stirred_cases: set[str] = field(default_factory=set)  # a bar may have lifted: their waiting tasks get a look
+    changes: list[TaskChange] = []
+    watches: dict[str, Watch | None] = {}  # None: no longer watched
+    turns: dict[TurnKey, Json] = {}
+    workloads: dict[str, Workload] = {}  # changes, by person
+    places: dict[str, Place | None] = {}  # by task; None leaves the queue
+    spare_room: dict[str, int] = {}  # by pool: the least load of those left with room
+    records: dict[str, CaseRecord] = {}
+    audit: list[AuditEntry] = []
+    outcomes: list[tuple[datetime, str, Outcome]] = []
+    deliveries: list[Delivery] = []
+    settled: dict[str, tuple[str, Receipt]] = {}  # by task: its errand's id, and the end
+    sql: list[Sql] = []
+    letters: dict[str, DeadLetter] = {}
+    cleared_letters: set[str] = set()
+    stirred_cases: set[str] = set()  # a bar may have lifted: their waiting tasks get a look
     taken: int = 0  # from people
     tripped: bool = False  # the hourly limit on that was reached
     # Not written:
-    undecided: set[str] = field(default_factory=set)  # tasks for which the batch ran out of time
-    absent: set[str] = field(default_factory=set)  # tasks that are not open in any process
-    failures: dict[str, str] = field(default_factory=dict)  # by task: the cause
-    notices: list[Notice] = field(default_factory=list)
-    seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))  # by handler
+    undecided: set[str] = set()  # tasks for which the batch ran out of time
+    absent: set[str] = set()  # tasks that are not open in any process
+    failures: dict[str, str] = {}  # by task: the cause
+    notices: list[Notice] = []
+    seconds: defaultdict[str, float] = msgspec.field(default_factory=partial(defaultdict, float))  # by handler
 
     def assignments(self) -> Counter[str]:
         """By handler. A task that `allocate` takes back, or moves on an operator's word, is no allocation."""
         counts: Counter[str] = Counter()
         for entry in self.audit:
             if entry.action == "assign":
-                is_other = entry.reason.startswith('{"code":"reassigned') or pool_named(entry.became)
+                is_other = (entry.ordered_by and entry.code.startswith("reassigned")) or pool_named(entry.became)
                 counts[entry.handler] += not (entry.handler == "allocate" and is_other)
         return counts
 

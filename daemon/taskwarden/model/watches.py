@@ -4,6 +4,7 @@ import hashlib
 from datetime import datetime
 from typing import Literal, TypeAlias
 
+import msgspec
 from msgspec import Struct
 
 from taskwarden.model.causes import Order, TimerFired
@@ -84,6 +85,10 @@ class AuditEntry(Struct, gc=False):
     was: str | None
     became: str | None
     reason: str  # JSON
+
+    @property
+    def code(self) -> str:
+        return msgspec.json.decode(self.reason, type=Reason).code
 
 
 Outcome: TypeAlias = Literal["timeout", "met", "cancelled", "unknown"]

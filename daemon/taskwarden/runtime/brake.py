@@ -13,7 +13,7 @@ from taskwarden.model.intents import Assign, Reason
 from taskwarden.model.tasks import Task
 from taskwarden.model.watches import Watch
 from taskwarden.runtime.context import ChainContext
-from taskwarden.runtime.setbacks import to_defer
+from taskwarden.runtime.setbacks import as_seen, to_defer
 from taskwarden.site import Route, Site
 
 
@@ -69,6 +69,4 @@ def held_back(watch: Watch, before: Watch | None, causes: Iterable[Cause]) -> Wa
 
 def untouched(task: Task, before: Watch | None) -> Watch:
     """The watch of a task whose whole look is put off."""
-    watch = before or Watch(task.id)
-    given_by = watch.given_by if watch.holder == task.holder else None
-    return replace(watch, rev=task.rev, case_id=task.case_id, holder=task.holder, given_by=given_by, wake_at=None)
+    return replace(as_seen(before or Watch(task.id), task), wake_at=None)

@@ -34,7 +34,10 @@ class Setbacks:
         self._ledger = ledger
         self._decision = ledger.decision
         self._now = snapshot.now
-        self._settlement = Settlement(site, snapshot, ledger)
+
+    @property
+    def _settlement(self) -> Settlement:
+        return Settlement(self._site, self._snapshot, self._ledger)
 
     def out_of_sight(self, task_id: str, arrivals: list[Arrival]) -> None:
         snapshot = self._snapshot
@@ -173,11 +176,13 @@ class Setbacks:
         memo = replace(memo, deferred=to_defer(pending), failure=failure, verdict=verdict, origin=origin, event=event)
         wakes = [when for when in (verdict.retry_at, watch.wake_at) if when and when > now]
         watch = replace(watch, wake_at=min(wakes, default=None), memo=replace(memo, unreachable_since=None, place=None))
-        if task is None:
-            return watch
-        if watch.holder != task.holder:
-            watch = replace(watch, given_by=None)
-        return replace(watch, rev=task.rev, rules=self._site.fingerprint, case_id=task.case_id, holder=task.holder)
+        return watch if task is None else replace(as_seen(watch, task), rules=self._site.fingerprint)
+
+
+def as_seen(watch: Watch, task: Task) -> Watch:
+    """What is learnt of a task even though its chain had no effect."""
+    given_by = watch.given_by if watch.holder == task.holder else None
+    return replace(watch, rev=task.rev, case_id=task.case_id, holder=task.holder, given_by=given_by)
 
 
 def to_defer(causes: Iterable[Cause]) -> tuple[TimerFired | Order, ...]:

@@ -1,4 +1,3 @@
-import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,7 +50,6 @@ async def command(
     period, on_trial = read_period(site, since, until), _site_from(other, site) if other else site
     if html and not html.parent.is_dir():
         raise SettingsError(f"There is no folder {html.parent} to write {html.name} into.")
-    gc.set_threshold(50_000)  # or each page of tasks is searched for cycles many times over
     async with reading(site) as (database, layout):
         with _progress_bar() as progress:
             simulation = await simulate(on_trial, database, layout, *period, infer_pools=infer_pools, progress=progress)
