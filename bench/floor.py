@@ -39,7 +39,8 @@ watch as (
     select false, id, rev, 0, instance, pool, person, false, due, false, false from task),
 audit as (
     insert into taskwarden.audit
-    select false, 1, now(), 0, id, instance, 'allocate', null, 'assign', pool, person, '{"code":"allocated"}' from task),
+    select false, 1, now(), 0, id, instance, 'allocate', null, 'assign', pool, person, '{"code":"allocated"}'
+    from task),
 activity as (
     update act_ru_actinst set assignee_ = person, rev_ = rev_ + 1 from task where task_id_ = id
     returning id_ as activity, person),
