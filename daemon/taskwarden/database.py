@@ -75,6 +75,15 @@ def quote_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def lookup(table: str, key: str) -> str:
+    """A FROM item that is reached by this key for each row before it.
+
+    Given a join, the planner walks through a table that is small at the time, and keeps that plan as it grows.
+    Where the table is the one being changed, `key = any(array[value])` does the same.
+    """
+    return f"lateral (select ctid, * from {table} where {key} offset 0)"
+
+
 class Database:
     """`pool` is for ordinary statements; `keyed` and `snapshot` are for the way of an event."""
 

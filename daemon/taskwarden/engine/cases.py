@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from taskwarden.database import Connection
+from taskwarden.database import Connection, lookup
 from taskwarden.engine.layout import Layout
 from taskwarden.model.cases import Case, Holding
 from taskwarden.model.people import pool_named
@@ -72,8 +72,8 @@ class CaseReader:
     def _from_runtime(self) -> str:
         executions = f"{self._layout.schema}.act_ru_execution"
         return self._holdings_of(
-            f"""select called.id_ as id from {executions} call
-                join {executions} called on called.super_exec_ = call.id_ where call.proc_inst_id_ = tree.id"""
+            f"""select called.id_ as id from {lookup(executions, "proc_inst_id_ = tree.id")} call,
+                     {lookup(executions, "super_exec_ = call.id_")} called"""
         )
 
     def _holdings_of(self, called_by_tree: str) -> str:
@@ -95,14 +95,14 @@ class CaseReader:
             with recursive tree (case_id, id) as (
                 select * from unnest($1::text[], $2::text[])
                 union
-                select case_id, called.id::text from tree, lateral ({called_by_tree}) called)
+                select case_id, called.id::text from tree, lateral ({called_by_tree} offset 0) called)
             select case_id, id, case when id = case_id then ({starter}) end, array({steps}) from tree"""
 
     async def _read_participants(self, connection: Connection, cases: Iterable[Case]) -> None:
         case_of = {instance: case for case in cases for instance in case.instances}
         rows = await connection.fetch(
             f"""select proc_inst_id_, user_id_ from {self._layout.schema}.act_ru_identitylink
-                where proc_inst_id_ = any($1::text[]) and type_ = 'participant' and user_id_ is not null""",
+                where proc_inst_id_ = any($1::text[]) and type_ = 'participant' and user_id_ || '' is not null""",
             list(case_of),
         )
         for instance, person in rows:
@@ -143,5 +143,5 @@ class CaseReader:
             with recursive above (asked, id) as (
                 select id, id from unnest($1::text[]) id
                 union
-                select asked, e.parent_id_::text from above join {schema}.act_ru_execution e on e.id_ = above.id)
-            select asked, min(round.at) from above, lateral ({began}) round group by asked"""
+                select asked, e.parent_id_::text from above, {lookup(f"{schema}.act_ru_execution", "id_ = above.id")} e)
+            select asked, min(round.at) from above, lateral ({began} offset 0) round group by asked"""

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from taskwarden.database import Statement
+from taskwarden.database import Statement, lookup
 from taskwarden.engine.layout import Layout
 from taskwarden.model.decisions import TaskChange
 from taskwarden.model.tasks import to_wall_time
@@ -31,13 +31,13 @@ class EngineWrite:
         columns = "n int, id text, rev int, instance text, execution text, step text, assignee text"
         rows = self._statement.rows("c", f"{columns}, due timestamp, priority int", self._rows())
         self._statement.step("change", f"select * from {rows} where {gate}")
-        self._lock("act_ru_task", "x.id_ = c.id and coalesce(x.rev_, 0) = c.rev", required=True)
+        self._lock("act_ru_task", "id_ = c.id and coalesce(rev_, 0) = c.rev", required=True)
         held = ["act_ru_task", *self._activity_tables, "act_ru_execution"]
         for table in self._activity_tables:
-            place = "x.execution_id_ = c.execution and x.act_id_ = c.step and x.task_id_ = c.id"
+            place = "execution_id_ = c.execution and act_id_ = c.step and task_id_ = c.id"
             self._lock(table, f"c.assignee is not null and {place}")
         if self._layout.has_history:
-            self._lock("act_hi_taskinst", "x.id_ = c.id")
+            self._lock("act_hi_taskinst", "id_ = c.id")
             held.append("act_hi_taskinst")
         self._lock_instances()
         conflicts = [f"select id from held_{table} where ours is not true" for table in held]
@@ -78,13 +78,14 @@ class EngineWrite:
             )
 
     def _lock(self, table: str, condition: str, *, required: bool = False) -> None:
+        row = lookup(f"{self._schema}.{table}", condition)
         # A row that is there but does not come back from the lock is busy, or has just been replaced.
         self._statement.step(
             f"held_{table}",
             f"""select c.*, x.ctid as place, x.ctid = (
                     select ctid from {self._schema}.{table} where ctid = x.ctid for no key update skip locked
                 ) as ours
-                from change c {"left join" if required else "join"} {self._schema}.{table} x on {condition}""",
+                from change c {"left join" if required else "join"} {row} x on true""",
         )
 
     def _lock_instances(self) -> None:
@@ -101,7 +102,7 @@ class EngineWrite:
             f"""select c.*, {ours} as ours from change c
                 where c.assignee is not null and not exists (
                     select from {self._schema}.act_ru_identitylink
-                    where proc_inst_id_ = c.instance and user_id_ || '' = c.assignee {of_kind})""",
+                    where proc_inst_id_ = c.instance and user_id_ || '' = c.assignee {of_kind} offset 0)""",
         )
 
     @property
@@ -166,7 +167,7 @@ class EngineWrite:
                 f"""update {self._schema}.act_ru_execution x
                     set id_link_count_ = id_link_count_ + c.links, rev_ = rev_ + 1
                     from this, (select instance, count(*) as links from joining group by 1) c
-                    where x.id_ = c.instance and x.is_count_enabled_""",
+                    where x.id_ = any(array[c.instance]) and x.is_count_enabled_""",
             )
 
     def _add_history(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from taskwarden.database import Connection
+from taskwarden.database import Connection, lookup
 from taskwarden.engine.layout import Layout
 from taskwarden.engine.wall_times import wall_time_reader
 from taskwarden.model.people import pool_named
@@ -42,7 +42,7 @@ class TaskReader:
 
     @cached_property
     def _tasks(self) -> str:
-        schema = self._layout.schema
+        executions = f"{self._layout.schema}.act_ru_execution"
         # Activiti 5 has no root_proc_inst_id_, so every engine climbs: but only from a called process.
         return f"""
             select t.id_, coalesce(t.rev_, 0), coalesce(t.name_, ''), t.task_def_key_,
@@ -52,18 +52,17 @@ class TaskReader:
                    t.delegation_ is not distinct from 'PENDING',
                    t.suspension_state_ is not distinct from {SUSPENDED},
                    coalesce(t.priority_, 50), coalesce(t.create_time_, 'epoch'), t.due_date_
-            from {schema}.act_ru_task t
-            left join {schema}.act_ru_execution p on p.id_ = t.proc_inst_id_
+            from unnest($1::text[]) asked cross join {lookup(f"{self._layout.schema}.act_ru_task", "id_ = asked")} t
+            left join {lookup(executions, "id_ = t.proc_inst_id_")} p on true
             left join lateral (
                 with recursive caller as (
                     select p.id_, p.super_exec_, p.business_key_
                     union all
-                    select above.id_, above.super_exec_, above.business_key_ from caller
-                    join {schema}.act_ru_execution call on call.id_ = caller.super_exec_
-                    join {schema}.act_ru_execution above on above.id_ = call.proc_inst_id_)
+                    select above.id_, above.super_exec_, above.business_key_
+                    from caller, {lookup(executions, "id_ = caller.super_exec_")} call,
+                         {lookup(executions, "id_ = call.proc_inst_id_")} above)
                 select * from caller where super_exec_ is null and p.super_exec_ is not null offset 0
-            ) root on true
-            where t.id_ = any($1::text[])"""
+            ) root on true"""
 
     async def endings(self, connection: Connection, ids: Collection[str]) -> dict[str, Ending]:
         if not ids or not self._layout.has_history:
@@ -81,20 +80,20 @@ class TaskReader:
 
     async def under(self, connection: Connection, executions: Collection[str]) -> dict[str, list[str]]:
         """The tasks that a timer on each of these executions is about."""
-        schema = self._layout.schema
+        tasks, paths = (f"{self._layout.schema}.{table}" for table in ("act_ru_task", "act_ru_execution"))
         # A boundary timer has an execution of its own, with nothing in it, below the one that it guards.
         # That is never the instance itself. A timer in the flow guards nothing, and has moved on by now.
         rows = await connection.fetch(
             f"""with recursive scope (asked, id) as (
-                    select e.id_, case when exists (select from {schema}.act_ru_task where execution_id_ = e.id_)
-                                         or exists (select from {schema}.act_ru_execution where parent_id_ = e.id_)
+                    select e.id_, case when exists (select from {tasks} where execution_id_ = e.id_ offset 0)
+                                         or exists (select from {paths} where parent_id_ = e.id_ offset 0)
                                        then e.id_
                                        when e.is_active_ then nullif(e.parent_id_, e.proc_inst_id_) end
-                    from {schema}.act_ru_execution e where e.id_ = any($1::text[])
+                    from {paths} e where e.id_ = any($1::text[])
                     union all
-                    select asked, e.id_ from scope join {schema}.act_ru_execution e on e.parent_id_ = scope.id)
+                    select asked, e.id_ from scope, {lookup(paths, "parent_id_ = scope.id")} e)
                 select asked, array_agg(t.id_ order by t.id_)
-                from scope join {schema}.act_ru_task t on t.execution_id_ = scope.id group by asked""",
+                from scope, {lookup(tasks, "execution_id_ = scope.id")} t group by asked""",
             executions,
         )
         return dict(map(tuple, rows))

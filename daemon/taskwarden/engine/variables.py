@@ -6,7 +6,7 @@ from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from taskwarden.database import Connection
+from taskwarden.database import Connection, lookup
 from taskwarden.engine.layout import Layout
 from taskwarden.model.tasks import Task
 
@@ -15,18 +15,19 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 async def read_variables(connection: Connection, layout: Layout, tasks: Collection[Task]) -> dict[str, dict[str, Any]]:
     """By task; the nearest scope wins. Nulls and values that only Java can read are left out."""
+    executions, table = f"{layout.schema}.act_ru_execution", f"{layout.schema}.act_ru_variable"
     rows = await connection.fetch(
         f"""with recursive scope (task_id, id, depth) as (
                 select *, 1 from unnest($1::text[], $2::text[])
                 union all
                 select task_id, e.parent_id_::text, depth + 1
-                from scope join {layout.schema}.act_ru_execution e on e.id_ = scope.id)
+                from scope, {lookup(executions, "id_ = scope.id")} e)
             select task_id, name_, type_, text_, long_, double_ from (
-                select scope.task_id, depth, v.*
-                from scope join {layout.schema}.act_ru_variable v on v.execution_id_ = scope.id
+                select scope.task_id, depth, name_, type_, text_, long_, double_
+                from scope, {lookup(table, "execution_id_ = scope.id")} v
                 where v.task_id_ || '' is null  -- in a form that no index serves
                 union all
-                select v.task_id_, 0, v.* from {layout.schema}.act_ru_variable v where v.task_id_ = any($1::text[])
+                select task_id_, 0, name_, type_, text_, long_, double_ from {table} where task_id_ = any($1::text[])
             ) seen order by depth desc""",
         [task.id for task in tasks],
         [task.execution_id or task.instance_id for task in tasks],

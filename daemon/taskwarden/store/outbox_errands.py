@@ -88,7 +88,8 @@ def settle(statement: Statement, gate: str, now: str, settled: Mapping[str, tupl
     rows = statement.rows("s", "task_id text, id text, outcome text", ((key, *pair) for key, pair in settled.items()))
     statement.step(
         "answered",
-        f"""delete from taskwarden.outbox o using {rows} where o.task_id = s.task_id and o.id = s.id and {gate}
+        f"""delete from taskwarden.outbox o using {rows}
+            where o.task_id = any(array[s.task_id]) and o.id = s.id and {gate}
             returning o.task_id, seq, o.id, channel, kind, recipient, created, outcome""",
     )
     statement.step("receipted", f"insert into taskwarden.receipt select *, {now}, false from answered")

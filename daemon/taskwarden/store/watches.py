@@ -41,16 +41,14 @@ def write(
         else:
             row = (*astuple(watch)[:-1], None if watch.memo == NO_MEMO else to_json(watch.memo))
             (changed if task_id in stored else new).append(row)
+    insert = f"insert into taskwarden.watch (shadow, {', '.join(_NAMES)}) select {shadow}, * from"
     if new:
-        rows = statement.rows("w", _COLUMNS, new)
-        into = f"taskwarden.watch (shadow, {', '.join(_NAMES)})"
-        statement.step("watched", f"insert into {into} select {shadow}, * from {rows} where {gate}")
-    if changed:
+        statement.step("watched", f"{insert} {statement.rows('w', _COLUMNS, new)} where {gate}")
+    if changed:  # an upsert finds its row by the key, whatever the planner thinks
         statement.step(
             "rewatched",
-            f"""update taskwarden.watch x set {", ".join(f"{name} = w.{name}" for name in _NAMES[1:])}
-                from {statement.rows("w", _COLUMNS, changed)}
-                where x.task_id = w.task_id and x.shadow = {shadow} and {gate}""",
+            f"""{insert} {statement.rows("w", _COLUMNS, changed)} where {gate} on conflict (task_id, shadow)
+                do update set {", ".join(f"{name} = excluded.{name}" for name in _NAMES[1:])}""",
         )
     if gone:
         ids = statement.value(gone, "text[]")
@@ -60,10 +58,15 @@ def write(
         )
 
 
+def in_mode(shadow: str) -> str:
+    """A condition in a form that no index serves, or a small table's would be chosen for this column alone."""
+    return f"(shadow = {shadow}) is true"
+
+
 def waiting_in(statement: Statement, shadow: str, cases: Collection[str]) -> str:
     """A query for the waiting tasks of these cases."""
     listed = statement.value(list(cases), "text[]")
-    return f"select task_id from taskwarden.watch where case_id = any({listed}) and waiting and shadow = {shadow}"
+    return f"select task_id from taskwarden.watch where case_id = any({listed}) and waiting and {in_mode(shadow)}"
 
 
 def wake(statement: Statement, gate: str, shadow: str, queries: Iterable[str], but: Collection[str], now: str) -> str:
@@ -93,12 +96,12 @@ async def wake_for_new_directory(connection: Connection, now: datetime) -> None:
 async def next_timers(connection: Connection, shadow: bool, limit: int, now: datetime) -> list[tuple[str, datetime]]:
     """The timers that are due, earliest first; if none is, the next one."""
     rows = await connection.fetch(
-        """with due as (select task_id, wake_at from taskwarden.watch where wake_at <= $2 and shadow = $1
+        f"""with due as (select task_id, wake_at from taskwarden.watch where wake_at <= $2 and {in_mode("$1")}
                         order by wake_at limit $3)
            select * from due
            union all
            (select task_id, wake_at from taskwarden.watch
-            where wake_at > $2 and shadow = $1 and not exists (select from due) order by wake_at limit 1)""",
+            where wake_at > $2 and {in_mode("$1")} and not exists (select from due) order by wake_at limit 1)""",
         shadow,
         now,
         limit,

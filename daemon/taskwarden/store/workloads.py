@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
-from taskwarden.database import Connection, Pool, Statement
+from taskwarden.database import Connection, Pool, Statement, lookup
 from taskwarden.model.watches import Place
 from taskwarden.model.workloads import Workload
+from taskwarden.store.watches import in_mode
 
 
 async def read(connection: Connection | Pool, shadow: bool, after_serial: int = -1) -> dict[str, Workload]:
@@ -42,7 +43,7 @@ def requeue(statement: Statement, gate: str, shadow: str, places: Mapping[str, P
     statement.step(
         "dequeued",
         f"""delete from taskwarden.queue
-            where task_id = any({statement.value(list(places), "text[]")}) and shadow = {shadow} and {gate}
+            where task_id = any({statement.value(list(places), "text[]")}) and {in_mode(shadow)} and {gate}
             returning 1""",
     )
     entries = [
@@ -64,5 +65,5 @@ def requeue(statement: Statement, gate: str, shadow: str, places: Mapping[str, P
 def queued_with_room(statement: Statement, shadow: str, least_loads: Mapping[str, int]) -> str:
     """A query for the tasks that someone with that load, in that pool, has room for."""
     rows = statement.rows("r", "name text, load int", least_loads.items())
-    return f"""select task_id from {rows} join taskwarden.queue on pool = name collate "C"
-               where shadow = {shadow} and capacity > load"""
+    queued = lookup("taskwarden.queue", f"""pool = name collate "C" and {in_mode(shadow)}""")
+    return f"select task_id from {rows}, {queued} q where capacity > load"
