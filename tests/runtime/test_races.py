@@ -153,7 +153,7 @@ async def test_a_slow_replica_is_not_starved_by_a_quick_one(engine, database_url
     class Meddle(Handler):
         async def handle(self, ctx):
             rounds.append(asyncio.create_task(quick.look(await new_task(engine))))
-            await asyncio.wait(rounds, timeout=0.2)
+            await asyncio.wait(rounds, timeout=0.2 if rounds[1:] else None)  # later ones wait for the reservation
 
     async with (
         driven(database_url, people=clerks("a")) as quick,
