@@ -1,7 +1,9 @@
 """The core's settings, and how all settings are read: environment, then secrets folder, then file."""
 
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
@@ -164,13 +166,22 @@ class Settings(Section, BaseSettings):
 
 def read_file(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise SettingsError(f"{path} is not UTF-8 text: save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SettingsError(f"{path} is not valid TOML: {error}.") from None
+        raise SettingsError(f"{path} is not valid TOML: {error}.{_look_alike_at(str(error), text)}") from None
+
+
+def _look_alike_at(complaint: str, text: str) -> str:
+    """A Chinese keyboard's comma, or a pasted quote or space, looks right on the screen."""
+    place = re.search(r"at line (\d+), column (\d+)", complaint)
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if found.isascii() or found.isalnum():
+        return ""
+    return f" The character there is a {unicodedata.name(found, 'control character')}: type a plain one."
 
 
 def build_settings(given: Mapping[str, Any], sections: Mapping[str, Any], secrets: Path | None = None) -> Settings:

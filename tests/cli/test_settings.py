@@ -103,3 +103,17 @@ def test_only_rules_change_the_fingerprint():
 @pytest.mark.parametrize("text", [URL, "https://oa/hook?access_token=hunter2&x=1", "https://oa/send?key=hunter2"])
 def test_a_url_in_a_log_loses_its_secret(text):
     assert "hunter2" not in without_secrets(f"cannot reach {text}")
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ('a = ["x"\uff0c"y"]', "FULLWIDTH COMMA"),
+        ("a = \u201cx\u201d", "LEFT DOUBLE QUOTATION MARK"),
+        ("a =\u00a01", "NO-BREAK SPACE"),
+    ],
+)
+def test_a_character_that_only_looks_right_is_named(tmp_path, line, named):
+    (path := tmp_path / "taskwarden.toml").write_text(f"# 财务处\n{line}\n", encoding="utf-8")
+    with pytest.raises(SettingsError, match=f"line 2.* is a {named}: type a plain one"):
+        read_file(path)
