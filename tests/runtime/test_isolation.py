@@ -134,7 +134,8 @@ async def test_two_replicas_outlive_every_harm_and_the_letters_can_be_retried(en
         http = await stack.enter_async_context(aiohttp.ClientSession(headers={"Authorization": f"Bearer {token}"}))
         healthy, expected = [], {}
         for harm, cause in CAUSES.items():
-            expected |= {await new_task(engine, name=name): cause for name in (harm, f"{harm} later")}
+            for name in (harm, f"{harm} later"):
+                expected[await engine.create_task(await engine.start(), name, POOL, name=name)] = cause
             healthy.append(await new_task(engine))
 
         async def post(url):
@@ -148,11 +149,14 @@ async def test_two_replicas_outlive_every_harm_and_the_letters_can_be_retried(en
             await asyncio.sleep(0.2)
             return await letters(engine) == expected
 
+        async def future_of_the_first():
+            """On a busy machine the request may run out of time while a child starts."""
+            async with http.get(f"{urls[0]}/api/tasks/{next(iter(expected))}/explanation") as answer:
+                return answer.ok and (await answer.json())["future"]
+
         await asyncio.gather(*map(post, urls), eventually(all_are_dead_letters, 240))
         await eventually(lambda: engine.pool.fetchval(ALL_GIVEN, healthy))
-        first = next(iter(expected))
-        async with http.get(f"{urls[0]}/api/tasks/{first}/explanation") as answer:
-            assert CAUSES["exit"] in json.dumps((await answer.json())["future"])
+        assert CAUSES["exit"] in json.dumps(await eventually(future_of_the_first, 60))
         assert [replica.returncode for replica in replicas] == [None, None]
 
         plugin.write_text(MENDED)
@@ -207,7 +211,7 @@ async def test_a_pile_does_not_keep_the_others_waiting(engine, database_url, plu
         await warden.look(newcomer := await new_task(engine))
         assert await engine.assignee(newcomer) == "b"
         plugin.write_text(MENDED)
-        await warden.advance(10 * SECOND)
+        await warden.advance(timedelta(minutes=5))
     assert set(await letters(engine)) == set(pile[:3])  # the third met the process that was started before the mending
     assert POOL not in await assignees(engine, *pile[3:])
 

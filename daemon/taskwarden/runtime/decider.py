@@ -26,7 +26,7 @@ from taskwarden.site import Site
 REMEMBERED_SECONDS = 60.0
 STEP_IN_DOUBT_FOR = timedelta(minutes=10)
 RESTART_PAUSE = 2.0
-_UNASKED = ("timer", "restart")  # the origins of a failed task's further attempts
+_UNASKED = ("timer", "sweep", "restart")  # the origins of a further attempt
 _ASKED = "retry"  # an operator waits to hear how it went
 
 log = structlog.get_logger()
@@ -67,7 +67,7 @@ class Decider:
     ) -> Decision:
         """Raises TaskwardenError if deciding fails and no one task can be blamed."""
         began, ends = time.monotonic(), 0
-        self._spare_retries(snapshot, arrivals)
+        self._let_suspects_rest(snapshot, arrivals)
         while True:
             lost = self._recall(snapshot, arrivals)
             try:
@@ -142,13 +142,18 @@ class Decider:
         _put_off(snapshot, {task_id for task_id, loss in known.items() if loss is None} - asked)
         return {task_id: loss for task_id, loss in known.items() if loss}
 
-    def _spare_retries(self, snapshot: Snapshot, arrivals: Sequence[Arrival]) -> None:
-        """After a loss, failed tasks rest for as long as it took, so that they never take more than half the time."""
+    def _let_suspects_rest(self, snapshot: Snapshot, arrivals: Sequence[Arrival]) -> None:
+        """For as long as the last loss took, so that a pile leaves half of the time to other work."""
         if self._resting_until and snapshot.now < self._resting_until:
-            watches = (snapshot.watches[task_id] for task_id in snapshot.tasks.keys() & snapshot.watches.keys())
-            failed = {w.task_id for w in watches if w.memo.failure and w.memo.failure.kind == "unexpected"}
+            suspects = {
+                task.id
+                for task in snapshot.tasks.values()
+                if (task.process, task.step) in self._last_lost
+                and (watch := snapshot.watches.get(task.id))
+                and (watch.memo.failure or watch.memo.unreachable_since)
+            }
             wanted = {arrival.cause.task_id for arrival in arrivals if arrival.origin not in _UNASKED}
-            _put_off(snapshot, failed - wanted - self._memories.keys())
+            _put_off(snapshot, suspects - wanted - self._memories.keys())
 
 
 def _put_off(snapshot: Snapshot, task_ids: Collection[str]) -> None:
