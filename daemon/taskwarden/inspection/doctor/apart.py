@@ -6,6 +6,7 @@ The question goes to that process's standard input, and the answer comes from it
 import asyncio
 import os
 import pickle
+import signal
 import sys
 from contextlib import redirect_stdout, suppress
 
@@ -80,6 +81,7 @@ def _answer(question: bytes) -> Checkup | str:
 
 
 if __name__ == "__main__":
+    signal.alarm(SECONDS + 1)  # in case the daemon is killed, and so cannot end it
     with suppress(PermissionError):  # under a filter of system calls
         os.nice(NICENESS)
     set_up_logs("error")
