@@ -7,9 +7,16 @@ from typing import Any
 from taskwarden.database import Pool
 
 PAGES_AT_ONCE = 200
+SCANS_RANGES_FROM = 14  # an older PostgreSQL would read the whole table for each range of pages
 ROWS_AT_ONCE = 5000
 AUDIT_COLUMNS = ("at", "task_id", "case_id", "handler", "ordered_by", "action", "was", "became", "reason")
 
+_IN_RANGE = "ctid >= format('(%s,0)', $1::int)::tid and ctid < format('(%s,0)', $2::int)::tid"
+# No row takes less than 28 bytes of its page.
+_AT_EACH_PLACE = """ctid = any(array(
+    select format('(%s,%s)', page, line)::tid
+    from generate_series($1::int, $2::int - 1) page,
+         generate_series(1, current_setting('block_size')::int / 28) line))"""
 _IS_OPEN = "exists (select from taskwarden.watch w where w.task_id = x.task_id)"
 _OLD = {
     "outcome": "at < $3",
@@ -22,13 +29,17 @@ _OLD = {
 
 async def prune(pool: Pool, table: str, before: datetime) -> int:
     """It goes by pages: an index on the time would cost every write more than it saves here."""
-    size = "select pg_relation_size($1::text::regclass) / current_setting('block_size')::int"
-    deleted = 0
-    for page in range(0, await pool.fetchval(size, f"taskwarden.{table}"), PAGES_AT_ONCE):
+    [(pages, version)] = await pool.fetch(
+        """select pg_relation_size($1::text::regclass) / current_setting('block_size')::int,
+                  current_setting('server_version_num')::int / 10000""",
+        f"taskwarden.{table}",
+    )
+    on_pages, deleted = _IN_RANGE if version >= SCANS_RANGES_FROM else _AT_EACH_PLACE, 0
+    for page in range(0, pages, PAGES_AT_ONCE):
         status = await pool.execute(
-            f"delete from taskwarden.{table} x where ctid >= $1 and ctid < $2 and {_OLD[table]}",
-            (page, 0),
-            (page + PAGES_AT_ONCE, 0),
+            f"delete from taskwarden.{table} x where {on_pages} and {_OLD[table]}",
+            page,
+            min(page + PAGES_AT_ONCE, pages),
             before,
         )
         deleted += int(status.split()[-1])
