@@ -10,10 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from taskwarden.model.errors import TaskwardenError
 from taskwarden.runtime.startup import connect
+from taskwarden.runtime.worker import open_worker
 from taskwarden.store import dead_letters, directory, outbox, schema, turns, watches, workloads
 from taskwarden.testing import ManualClock
-from tests.fixtures.daemon import driven, site_for
+from tests.fixtures.daemon import driven, prepare, site_for
 from tests.runtime.support import new_task
 
 DUMPED_AT = datetime(2026, 3, 2, 12, tzinfo=UTC)
@@ -43,7 +45,11 @@ async def test_a_dump_is_migrated_read_and_carried_on_from(engine, database_url,
         assert await engine.assignee(task) == "008"
 
 
-async def test_several_replicas_can_migrate_at_once(database_url):
+@pytest.mark.parametrize("isolation", ["read committed", "repeatable read"])
+async def test_several_replicas_can_migrate_at_once(engine, database_url, isolation):
+    name = await engine.pool.fetchval("select current_database()")
+    await engine.pool.execute(f"alter database {name} set default_transaction_isolation = '{isolation}'")
+
     async def migrate():
         async with connect(site_for(database_url), migrated=False) as database:
             return await schema.migrate(database.pool)
@@ -51,3 +57,13 @@ async def test_several_replicas_can_migrate_at_once(database_url):
     applied = sorted(await asyncio.gather(*(migrate() for _ in range(4))))
     assert applied[:3] == [[], [], []]
     assert applied[3][0] == 1
+
+
+async def test_a_newer_schema_is_neither_run_on_nor_migrated(engine, database_url):
+    await prepare(site := site_for(database_url))
+    await engine.pool.execute("insert into taskwarden.migration select max(version) + 1 from taskwarden.migration")
+    with pytest.raises(TaskwardenError, match="this release knows only"):
+        async with open_worker(site, lasting=True):
+            pass
+    with pytest.raises(TaskwardenError, match="this release knows only"):
+        await prepare(site)

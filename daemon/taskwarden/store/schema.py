@@ -28,7 +28,8 @@ async def _version(connection: Connection | Pool) -> int:
 
 async def migrate(pool: Pool) -> list[int]:
     """Apply what is missing, all or nothing, and return its numbers. Safe from several replicas at once."""
-    async with pool.acquire() as connection, connection.transaction():
+    # Whatever the server's default, a replica that waited for the lock must see what the other one did.
+    async with pool.acquire() as connection, connection.transaction(isolation="read_committed"):
         await connection.execute("select pg_advisory_xact_lock($1)", _LOCK)
         if (version := await _version(connection)) == 0:
             await _create_schema(connection)
