@@ -31,6 +31,10 @@ def test_the_unit_is_valid_and_hardened(tmp_path):
         run("systemd-analyze", "verify", "--recursive-errors=no", unit)
 
 
+def test_a_child_that_runs_out_of_memory_does_not_stop_the_unit():
+    assert setting("OOMPolicy") == "continue"
+
+
 def as_the_unit(folder, url, settings):
     (folder / "taskwarden.toml").write_text(f'http.listen = "127.0.0.1:0"\n{settings}')
     (folder / "credentials").mkdir()
