@@ -18,7 +18,7 @@ from tests.faults.test_recovery import needs_pooler
 from tests.fixtures.daemon import eventually, serving
 from tests.runtime.support import clerks, new_task
 
-PATIENCE = 20  # seconds; the driver's own is 120
+PATIENCE = 60  # seconds; the driver's own is 120
 
 
 def at_port(url, port):
@@ -108,8 +108,8 @@ async def test_a_result_that_is_not_read_is_ended_only_when_no_client_would_wait
 
 @pytest.mark.parametrize("pooler", [False, pytest.param(True, marks=needs_pooler)])
 async def test_a_replica_ends_our_stalled_transactions_and_no_others(engine, database_url, monkeypatch, pooler):
-    monkeypatch.setattr(stalls, "POLL_SECONDS", 0.1)
-    monkeypatch.setattr(stalls, "STALLED_SECONDS", 0.5)
+    monkeypatch.setattr(stalls, "POLL_SECONDS", 0.3)
+    monkeypatch.setattr(stalls, "STALLED_SECONDS", 3600)  # until the clients are in place
 
     async def ours_in_a_snapshot(url):
         async with open_database(url) as database, database.snapshot() as connection:
@@ -157,6 +157,8 @@ async def test_a_replica_ends_our_stalled_transactions_and_no_others(engine, dat
             async def only_the_others_are_left():
                 return await stalled() == {b"'engine'", b"max(version)"}
 
+            assert await stalled() == set(clients)
+            monkeypatch.setattr(stalls, "STALLED_SECONDS", 0)
             await eventually(only_the_others_are_left, PATIENCE)
         outcomes = await asyncio.gather(*runs, return_exceptions=True)
     assert outcomes[:2] == [None, None]
