@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from taskwarden.model.cases import NO_RECORD, Case, Holding
+from taskwarden.model.cases import Case, Holding
 from taskwarden.model.causes import Cause, Look, Order, TimerFired
 from taskwarden.model.clock import ManualClock
 from taskwarden.model.contracts import Handler
@@ -92,7 +92,7 @@ class Office:
             task_id, 1, "Review", "claim", "review", "claim:1", case, f"execution-{task_id}", case, None, "",
             assignee, None, False, False, 50, self.now, None, pool_named(assignee),
         )  # fmt: skip
-        known = self._state.cases.setdefault(case, Case(case, starter, {case}, {}, set(), set(), {}, NO_RECORD))
+        known = self._state.cases.setdefault(case, Case(case, starter, {case}, {}, set(), set(), {}))
         known.starter = starter or known.starter
         task = replace(usual, **fields)
         names = self.site.settings.four_eyes.applicant
@@ -156,8 +156,7 @@ class Office:
 
     def _store(self, task: Task) -> Task:
         self._state.tasks[task.id] = task
-        holding = Holding(task.id, task.instance_id, task.step, task.assignee, task.owner, is_open=True)
-        self._state.cases[task.case_id].holdings[task.id] = holding
+        self._state.cases[task.case_id].holdings[task.id] = Holding.of_open(task)
         return task
 
     async def _handle(self, causes: Iterable[Cause]) -> None:

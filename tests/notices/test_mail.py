@@ -9,7 +9,7 @@ import pytest
 from aiosmtpd.smtp import SMTP, AuthResult
 
 from taskwarden.plugin import Unavailable
-from taskwarden.store import outbox
+from taskwarden.store import outbox, outbox_letters
 
 
 class Mailbox:
@@ -106,7 +106,7 @@ async def test_a_wrong_address_is_a_dead_letter_that_goes_once_it_is_mended(post
     await post.after()
     (letter,) = await post.letters()
     await post.add_person("u1", email="u1@example.org")
-    await outbox.revive(post.pool, letter["id"], post.clock.now())
+    await outbox_letters.revive(post.pool, letter["id"], post.clock.now())
     await post.after()
     assert box.recipients == ["u1@example.org"]
 

@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 from msgspec.structs import replace
 
-from taskwarden.store import dead_letters, outbox
+from taskwarden.store import dead_letters, outbox, outbox_letters
 from tests.notices.support import until
 
 
@@ -69,12 +69,12 @@ async def test_a_channel_that_hangs_delays_no_other(post):
 
 
 async def test_a_send_that_outlasts_its_limit_is_repeated_under_its_id(post):
-    hook = await post.hook('timeout = "PT0.3S"')
+    hook = await post.hook('timeout = "PT2S"')
     hook.answer = lambda _: asyncio.Event().wait()
     (notice_id,) = await post.post(post.notice())
     await post.after()
     (entry,) = await outbox.of_task(post.pool, "t1")
-    assert (entry["outcome"], "did not answer in 0.3 s" in entry["cause"]) == ("failing", True)
+    assert (entry["outcome"], "did not answer in 2 s" in entry["cause"]) == ("failing", True)
     hook.answer = None
     await post.after(seconds=2)
     assert [attempt.body["id"] for attempt in hook.attempts] == [notice_id] * 2
@@ -111,10 +111,10 @@ async def test_a_rejected_entry_is_a_dead_letter_that_can_be_revived_or_discarde
     assert [entry["letter"] for entry in await outbox.of_task(post.pool, "t1")] == [first["id"], second["id"]]
 
     hook.answer = None
-    assert await outbox.revive(post.pool, first["id"], post.clock.now())
+    assert await outbox_letters.revive(post.pool, first["id"], post.clock.now())
     for unknown in (first["id"], "1", "delivery-", "delivery-" + "9" * 30):
-        assert not await outbox.revive(post.pool, unknown, post.clock.now())
-    await outbox.discard(post.pool, second["id"])
+        assert not await outbox_letters.revive(post.pool, unknown, post.clock.now())
+    await outbox_letters.discard(post.pool, second["id"])
     await post.after()
     assert [body["id"] for body in hook.taken] == ids[:1]
     assert await post.outcomes() == ["sent", "discarded"]

@@ -11,15 +11,11 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 from zoneinfo import ZoneInfo
 
-import asyncpg
-
+from taskwarden.database import Connection, Pool
 from taskwarden.model.tasks import to_wall_time
-
-if TYPE_CHECKING:
-    Connection: TypeAlias = asyncpg.Connection[Any] | asyncpg.pool.PoolConnectionProxy[Any]
 
 Row = dict[str, Any]
 
@@ -30,18 +26,16 @@ class Refused(Exception):
     """The real engine would refuse this call too."""
 
 
-async def create_tables(connection: "Connection") -> None:
+async def create_tables(connection: Connection) -> None:
     await connection.execute(files("taskwarden.demo").joinpath("tables.sql").read_text())
 
 
 class SimulatedEngine:
     """Times in and out are aware. If `events` is a queue, each call fills it after its commit."""
 
-    create_tables = staticmethod(create_tables)
-
     def __init__(
         self,
-        pool: "asyncpg.Pool[Any]",
+        pool: Pool,
         zone: ZoneInfo,
         now: Callable[[], datetime] = lambda: datetime.now(UTC),
         history: bool = True,
@@ -231,7 +225,7 @@ class SimulatedEngine:
 class _Command:
     """One transaction of the engine."""
 
-    connection: "Connection"
+    connection: Connection
     zone: ZoneInfo
     now: datetime
     history: bool

@@ -7,9 +7,9 @@ from datetime import date, time, timedelta
 from typing import TypeGuard
 
 from taskwarden.directory.tables import shown
+from taskwarden.model.events import LONGEST_ID
 from taskwarden.model.text import plain
 
-LONGEST_ID = 255  # the engine's assignee column
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u202d\u2060\ufeff"))
 _HALF_WIDTH = {ord(letter) + 0xFEE0: letter for letter in string.ascii_letters + string.digits}
 _KEPT_AS_TEXT = re.compile(r"""="(.*)"|'([\d=+@-].*)""")  # how exports stop Excel from making 007 a number

@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from taskwarden.directory import cells
 from taskwarden.directory.tables import shown
+from taskwarden.model.errors import SettingsError
 from taskwarden.model.sources import DateOrder
+from taskwarden.site import Site
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)}
@@ -111,6 +114,15 @@ class Dates:
                 " write the one that is meant"
             )
         return max(first, second), min(first, second)
+
+
+@contextmanager
+def typed_dates(site: Site) -> Iterator[Dates]:
+    """For what an operator types: it is read as the site's files are, and a wrong date is a wrong call."""
+    try:
+        yield Dates(site.zone, site.settings.directory.date_order)
+    except ValueError as error:
+        raise SettingsError(f"{error}.") from None
 
 
 def _folded(cell: object) -> str:

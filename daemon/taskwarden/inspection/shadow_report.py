@@ -32,6 +32,8 @@ ONE_ROUND = timedelta(seconds=1)  # copies of a step that begin so close togethe
 Verdict: TypeAlias = Literal["same", "different", "we_would_wait", "left_waiting", "unknown"]
 Fault: TypeAlias = Literal["four_eyes", "absent", "other_tenant"]
 
+_FAULTS: dict[str, Fault] = {"absent": "absent", "other_tenant": "other_tenant"}  # any other reason is four eyes
+
 
 class Comparison(Struct, frozen=True):
     task_id: str
@@ -172,6 +174,3 @@ class _Comparer:
             entry.task_id, past.task.name if past else None, entry.case_id, choice.at, pool, verdict, theirs,
             entry.became, wording.describe(entry, name_of), fault, fault_reason,
         )  # fmt: skip
-
-
-_FAULTS: dict[str, Fault] = {"absent": "absent", "other_tenant": "other_tenant"}

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from pydantic import PlainValidator, model_validator
 
 from taskwarden.model.durations import Duration
-from taskwarden.model.sections import Section, unknown_name
+from taskwarden.model.sections import Section, several, unknown_name
 from taskwarden.model.working_time import NOTHING, Hours, WorkingTime
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _DECREED_YEARLY = {"BY", "CN", "HU", "RU", "UZ", "VN"}
 
 
 def _entries(given: object) -> list[str]:
-    return [str(entry).strip() for entry in (given if isinstance(given, list | tuple) else [given])]
+    return [str(entry).strip() for entry in several(given)]
 
 
 def _hours(given: object) -> tuple[Hours, ...]:

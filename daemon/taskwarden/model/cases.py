@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Self
 
 from msgspec import Struct
 
@@ -22,6 +23,10 @@ class Holding(Struct, frozen=True, gc=False, array_like=True):
     began: datetime | None = None  # on the engine's wall clock, like the start of a round
     is_open: bool = False
     in_shadow: bool = False  # it counts only until someone really has the task
+
+    @classmethod
+    def of_open(cls, task: Task) -> Self:
+        return cls(task.id, task.instance_id, task.step, task.assignee, task.owner, is_open=True)
 
     @property
     def people(self) -> tuple[str | None, ...]:

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from datetime import datetime, time, timedelta
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, get_args
 
 from msgspec import Struct
 from pydantic import BeforeValidator, Field, PlainValidator
@@ -12,11 +12,9 @@ from taskwarden.model.contracts import Site
 from taskwarden.model.durations import parse_duration
 from taskwarden.model.errors import Rejected, SettingsError
 from taskwarden.model.intents import Json
-from taskwarden.model.notices import Language
+from taskwarden.model.notices import Language, TaskNoticeKind
 from taskwarden.model.people import Person
-from taskwarden.model.sections import Period, Section, unknown_name
-
-TaskNoticeKind: TypeAlias = Literal["assigned", "reminder", "overdue", "escalated", "unassignable"]
+from taskwarden.model.sections import Period, Section, several, unknown_name
 
 _RATE = re.compile(r"\s*([1-9][0-9]{0,8})\s*/\s*(\S+)\s*")
 _HOURS = re.compile(r"\s*([01]?[0-9]|2[0-4]):([0-5][0-9])\s*-\s*([01]?[0-9]|2[0-4]):([0-5][0-9])\s*")
@@ -57,19 +55,15 @@ def _quiet_hours(value: object) -> QuietHours:
     raise ValueError(f'{value!r} is not a part of the day, such as "22:00-08:00"')
 
 
-def _several(value: object) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-Rates = Annotated[tuple[Rate, ...], PlainValidator(lambda value: rates(*_several(value)))]
-Kinds = Annotated[tuple[TaskNoticeKind, ...], BeforeValidator(_several)]
+Rates = Annotated[tuple[Rate, ...], PlainValidator(lambda value: rates(*several(value)))]
+Kinds = Annotated[tuple[TaskNoticeKind, ...], BeforeValidator(several)]
 
 
 class ChannelSettings(Section):
     """A channel declares other defaults by repeating a field: `rate: Rates = rates("20/PT1M")`."""
 
     type: str
-    notices: Kinds = ("assigned", "reminder", "overdue", "escalated", "unassignable")
+    notices: Kinds = get_args(TaskNoticeKind)
     language: Language | None = None  # else that of [notices]
     quiet_hours: Annotated[QuietHours, PlainValidator(_quiet_hours)] | None = None
     calendar: str | None = None  # notices wait until this office opens

@@ -11,7 +11,7 @@ from taskwarden.model.causes import Cause, Farewell, Look, TimerFired
 from taskwarden.model.errors import TaskwardenError
 
 LARGEST_MESSAGE = 16 * 1024 * 1024
-LONGEST_ID = 255
+LONGEST_ID = 255  # the engine's assignee column
 
 _CHANGES = {"TASK_CREATED", "TASK_ASSIGNED", "TASK_UPDATED", "TASK_SUSPENDED", "TASK_ACTIVATED"}
 _ENDINGS = {"TASK_COMPLETED", "TASK_CANCELLED"}
@@ -54,6 +54,10 @@ class _Entity(Struct, gc=False):
 _decode_event = msgspec.json.Decoder(_Event).decode
 _decode_entity = msgspec.json.Decoder(_Entity).decode
 _decode_array = msgspec.json.Decoder(list[Raw]).decode
+
+
+def could_be_id(text: str) -> bool:
+    return 0 < len(text) <= LONGEST_ID and text.isprintable()
 
 
 def read_causes(message: Message) -> Iterator[tuple[Cause, bytes]]:

@@ -1,7 +1,7 @@
 """Failed work, and what is to become of it."""
 
 from datetime import datetime
-from typing import Literal, Self
+from typing import Literal, Self, TypeAlias
 
 from msgspec import Struct
 
@@ -9,9 +9,11 @@ from taskwarden.model.errors import Rejected, TaskwardenError, Unavailable
 
 LONGEST_CAUSE = 2000
 
+Kind: TypeAlias = Literal["unavailable", "rejected", "unexpected"]
+
 
 class Failure(Struct, frozen=True):
-    kind: Literal["unavailable", "rejected", "unexpected"]
+    kind: Kind
     cause: str
     attempts: int  # in a row and of this kind, this one included
     since: datetime
@@ -19,7 +21,7 @@ class Failure(Struct, frozen=True):
 
     @classmethod
     def of(cls, error: BaseException, now: datetime, previous: "Failure | None" = None) -> Self:
-        kind: Literal["unavailable", "rejected", "unexpected"] = "unexpected"
+        kind: Kind = "unexpected"
         if isinstance(error, Unavailable):
             kind = "unavailable"
         elif isinstance(error, Rejected):

@@ -11,7 +11,8 @@ from taskwarden.model.intents import Json
 from taskwarden.model.people import Person
 from taskwarden.model.tasks import Task
 
-NoticeKind: TypeAlias = Literal["assigned", "reminder", "overdue", "escalated", "unassignable", "digest"]
+TaskNoticeKind: TypeAlias = Literal["assigned", "reminder", "overdue", "escalated", "unassignable"]
+NoticeKind: TypeAlias = Literal[TaskNoticeKind, "digest"]
 Language: TypeAlias = Literal["en", "zh"]
 Receipt: TypeAlias = Literal["sent", "dropped", "no_address", "inactive", "discarded"]
 

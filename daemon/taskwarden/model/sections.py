@@ -2,6 +2,7 @@
 
 import difflib
 import json
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ from pydantic_settings import NoDecode
 from taskwarden.model.durations import Duration, parse_duration
 
 
-def unknown_name(kind: str, name: str, known: Any) -> str:
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     """A complaint about a name, with the nearest known one."""
     nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0)
     return f"unknown {kind} {name!r}" + (f"; the nearest known one is {nearest[0]!r}" if nearest else "")
@@ -40,6 +41,11 @@ def _period(value: object) -> timedelta:
     if period <= timedelta(0):
         raise ValueError("must be longer than nothing")
     return period
+
+
+def several(given: object) -> Sequence[object]:
+    """A setting that takes a list also takes one value alone."""
+    return given if isinstance(given, list | tuple) else [given]
 
 
 def _listed(value: object) -> object:

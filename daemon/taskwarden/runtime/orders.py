@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from taskwarden.model.brake import UNDO, Taking
 from taskwarden.model.causes import Order
-from taskwarden.model.events import LONGEST_ID
+from taskwarden.model.events import could_be_id
 from taskwarden.model.intents import Json
 from taskwarden.model.watches import AuditEntry
 from taskwarden.model.wording import describe
@@ -27,7 +27,7 @@ class Answer(Struct, frozen=True):
 async def give_order(
     worker: Worker, task_id: str, kind: str, actor: str, order_id: str | None = None, **details: Json
 ) -> Answer:
-    if not 0 < len(task_id) <= LONGEST_ID or not task_id.isprintable():
+    if not could_be_id(task_id):
         return Answer("unknown_task")
     order = Order(task_id, kind, actor, order_id or uuid.uuid4().hex, details)
     [decision] = await worker.handle([order], kind)

@@ -9,6 +9,7 @@ from taskwarden.database import Connection
 from taskwarden.engine.layout import Layout
 from taskwarden.engine.links import placeholder_sources
 from taskwarden.model.decisions import Arrival, Snapshot
+from taskwarden.model.events import could_be_id
 from taskwarden.model.people import Pool, pool_named
 
 
@@ -41,4 +42,4 @@ def _assignee_in(body: bytes) -> str | None:
     except (ValueError, RecursionError):
         return None
     assignee = event.entity.get("assignee") if isinstance(event.entity, dict) else event.assignee
-    return assignee if isinstance(assignee, str) and len(assignee) <= 255 and assignee.isprintable() else None
+    return assignee if isinstance(assignee, str) and could_be_id(assignee) else None

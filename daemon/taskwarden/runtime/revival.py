@@ -5,7 +5,7 @@ from taskwarden.model.causes import Look
 from taskwarden.model.errors import TaskwardenError
 from taskwarden.model.events import Message, Unreadable, read_causes
 from taskwarden.runtime.worker import Worker
-from taskwarden.store import dead_letters, outbox
+from taskwarden.store import dead_letters, outbox_letters
 from taskwarden.store.dead_letters import Letter
 
 
@@ -19,7 +19,8 @@ async def retry(worker: Worker, letter: Letter) -> str | None:
     """Returns why it has failed again, if it has. A delivery is only put back into the outbox."""
     pool = worker.database.pool
     if letter["kind"] == "delivery":
-        return None if await outbox.revive(pool, letter["id"], worker.site.clock.now()) else "Its entry is gone."
+        revived = await outbox_letters.revive(pool, letter["id"], worker.site.clock.now())
+        return None if revived else "Its entry is gone."
     if letter["kind"] == "task":
         [decision] = await worker.handle([Look(letter["task_id"])], "retry")
         return decision.failures.get(letter["task_id"])
@@ -35,6 +36,6 @@ async def retry(worker: Worker, letter: Letter) -> str | None:
 
 async def discard(pool: Pool, letter: Letter) -> None:
     if letter["kind"] == "delivery":
-        await outbox.discard(pool, letter["id"])
+        await outbox_letters.discard(pool, letter["id"])
     else:
         await dead_letters.discard(pool, [letter["id"]])

@@ -38,8 +38,10 @@ async def listing(pool: Pool, shadow: bool = False) -> list[Letter]:
     return [dict(row) for row in rows]
 
 
-async def count_by_kind(pool: Pool, shadow: bool) -> dict[str, int]:
-    rows = await pool.fetch("select kind, count(*) from taskwarden.dead_letter where shadow = $1 group by 1", shadow)
+async def count_by_kind(connection: Connection | Pool, shadow: bool) -> dict[str, int]:
+    rows = await connection.fetch(
+        "select kind, count(*) from taskwarden.dead_letter where shadow = $1 group by 1", shadow
+    )
     return dict(map(tuple, rows))
 
 

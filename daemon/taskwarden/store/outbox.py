@@ -15,7 +15,7 @@ from taskwarden.model.watches import DeadLetter
 from taskwarden.store import dead_letters
 
 LEASE = "channel:"  # followed by its name
-_LETTER = "delivery-"  # followed by the entry's seq
+LETTER = "delivery-"  # followed by the entry's seq
 _decode_failure = msgspec.json.Decoder(Failure).decode
 
 ENTRY = """o.id, o.channel, o.kind, o.task_id, o.recipient, o.payload, o.created, o.seq, o.failure,
@@ -115,7 +115,7 @@ async def finish(connection: Connection, receipts: Mapping[int, Receipt], now: d
             alone as (delete from taskwarden.outbox where seq = any($1) returning *, seq as asked),
             gone as (select * from alone union all select * from carried),
             cleared as (delete from taskwarden.dead_letter
-                        where id = any(array(select '{_LETTER}' || seq from gone where dead)))
+                        where id = any(array(select '{LETTER}' || seq from gone where dead)))
             insert into taskwarden.receipt
             select task_id, seq, id, channel, kind, recipient, created, ($2::text[])[array_position($1, asked)],
                    coalesce($3, now()), digest is not null
@@ -144,9 +144,9 @@ async def put_back(connection: Connection, setbacks: Sequence[Setback], now: dat
     statement.step(
         "kept",
         f"""update taskwarden.outbox o set failure = s.failure, due_at = s.due_at, dead = s.dead
-            from {rows} where o.seq = s.seq returning '{_LETTER}' || o.seq as letter""",
+            from {rows} where o.seq = s.seq returning '{LETTER}' || o.seq as letter""",
     )
-    dead_letters.clear(statement, "true", [f"{_LETTER}{s.entry.seq}" for s in setbacks if not s.verdict.dead])
+    dead_letters.clear(statement, "true", [f"{LETTER}{s.entry.seq}" for s in setbacks if not s.verdict.dead])
     if letters := [_letter(*setback) for setback in setbacks if setback.verdict.dead]:
         still_there = "d.id = any(array(select letter from kept))"  # an operator may have discarded it meanwhile
         dead_letters.write(statement, still_there, statement.value(now, "timestamptz"), letters)
@@ -157,66 +157,9 @@ def _letter(entry: Entry, failure: Failure, verdict: Verdict) -> DeadLetter:
     body = msgspec.json.encode({"id": entry.id, "kind": entry.kind, "recipient": entry.recipient} | entry.payload)
     origin = f"channel {entry.channel}"
     return DeadLetter(
-        f"{_LETTER}{entry.seq}", "delivery", entry.task_id, origin, body, failure.cause, failure.attempts,
+        f"{LETTER}{entry.seq}", "delivery", entry.task_id, origin, body, failure.cause, failure.attempts,
         verdict.retry_at,
     )  # fmt: skip
-
-
-def _seq_of(letter_id: str) -> int | None:
-    digits = letter_id.removeprefix(_LETTER)
-    return int(digits) if digits != letter_id and digits.isdecimal() and len(digits) < 19 else None
-
-
-async def revive(pool: Pool, letter_id: str, now: datetime) -> bool:
-    """Have a dead letter sent again, under its old id. False if there is no such letter."""
-    revived = await pool.fetchval(
-        f"""with revived as (update taskwarden.outbox set dead = false, failure = null, digest = null, due_at = $2
-                             where seq = $1 and dead returning seq),
-            cleared as (delete from taskwarden.dead_letter where id in (select '{_LETTER}' || seq from revived))
-            select true from revived""",
-        _seq_of(letter_id),
-        now,
-    )
-    return bool(revived)
-
-
-async def discard(pool: Pool, letter_id: str) -> None:
-    async with session(pool) as connection:
-        seq = await connection.fetchval(
-            "select seq from taskwarden.outbox where seq = $1 and dead for update", _seq_of(letter_id)
-        )
-        await finish(connection, {} if seq is None else {seq: "discarded"}, None)
-
-
-async def resume(pool: Pool, channel: str, now: datetime) -> None:
-    """A channel starts: its strays are its own again, and dead letters that get further attempts get one now."""
-    await pool.execute(
-        f"""with resumed as (
-                update taskwarden.outbox set dead = failure is not null, due_at = least(due_at, $2)
-                where channel = $1 and dead and due_at is not null returning seq, dead)
-            delete from taskwarden.dead_letter where id in (select '{_LETTER}' || seq from resumed where not dead)""",
-        channel,
-        now,
-    )
-
-
-async def show_strays(pool: Pool, channel: str, now: datetime) -> None:
-    """Make dead letters of a channel's entries, unless a replica with other settings is sending them."""
-    await pool.execute(
-        f"""with stray as (
-                update taskwarden.outbox set dead = true, failure = null
-                where channel = $1 and not dead and due_at is not null
-                  and not exists (select from taskwarden.lease where name = '{LEASE}' || $1 and until > now())
-                returning *)
-            insert into taskwarden.dead_letter
-                (id, kind, task_id, origin, body, cause, attempts, first_at, last_at)
-            select '{_LETTER}' || seq, 'delivery', task_id, 'channel ' || channel, convert_to(payload::text, 'UTF8'),
-                   $2, 0, $3, $3
-            from stray on conflict do nothing""",
-        channel,
-        f"The channel {channel} is not in the settings: put it back to have this sent, or discard it.",
-        now,
-    )
 
 
 async def backlog(pool: Pool) -> dict[str, tuple[int, datetime]]:
@@ -237,7 +180,7 @@ async def of_task(pool: Pool, task_id: str) -> list[dict[str, Any]]:
                 union all
                 select o.seq, o.id, o.channel, o.kind, o.recipient, o.created,
                        case when c.dead then 'dead' when c.failure is not null then 'failing' else 'waiting' end,
-                       null, o.digest is not null, c.failure ->> 'cause', case when c.dead then '{_LETTER}' || c.seq end
+                       null, o.digest is not null, c.failure ->> 'cause', case when c.dead then '{LETTER}' || c.seq end
                 from taskwarden.outbox o join taskwarden.outbox c on c.seq = coalesce(o.digest, o.seq)
                 where o.task_id = $1) as entry
             order by seq""",

@@ -23,15 +23,13 @@ async def command(
     """Record an absence by hand. Imports keep it."""
 
     from taskwarden.directory.absences import away
-    from taskwarden.directory.dates import Dates
+    from taskwarden.directory.dates import typed_dates
     from taskwarden.model.people import Absence
     from taskwarden.runtime.startup import connect
 
-    now, dates = site.clock.now(), Dates(site.zone, site.settings.directory.date_order)
-    try:
+    now = site.clock.now()
+    with typed_dates(site) as dates:
         absence = Absence(person, dates.start(starts) if starts else now, dates.end(ends or ""), substitute or None)
-    except ValueError as error:
-        raise click.UsageError(f"{error}.") from None
     async with connect(site) as database:
         outcome = await away(database.pool, absence, operator(), now)
     print_outcome(site, person, outcome, form, ended="Replaced")

@@ -4,13 +4,11 @@ from typing import TYPE_CHECKING
 import click
 
 from taskwarden.cli.output import json_option, listing_options, print_listing, print_record
-from taskwarden.cli.shell import with_site
-
-if TYPE_CHECKING:
-    from taskwarden.site import Site
+from taskwarden.cli.shell import confirm, with_site
 
 if TYPE_CHECKING:
     from taskwarden.database import Pool
+    from taskwarden.site import Site
     from taskwarden.store.dead_letters import Letter
 
 COLUMNS = ("id", "kind", "task_id", "origin", "attempts", "last_at", "retry_at", "cause")
@@ -86,7 +84,6 @@ async def retry(site: "Site", ids: Sequence[str], everything: bool) -> int:
 @with_site
 async def discard(site: "Site", ids: Sequence[str], everything: bool, yes: bool) -> None:
     """Throw them away. A task that fails again gets a new one."""
-    from taskwarden.cli.shell import confirm
     from taskwarden.runtime import revival
     from taskwarden.runtime.startup import connect
 

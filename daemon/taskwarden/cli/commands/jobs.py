@@ -1,9 +1,9 @@
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from taskwarden.cli.shell import confirm, operator, with_site
+from taskwarden.cli.shell import Function, confirm, operator, with_site
 
 if TYPE_CHECKING:
     from taskwarden.inspection.job_actions import JobAction
@@ -11,10 +11,16 @@ if TYPE_CHECKING:
 
 SHOWN = 10
 
-_ids = click.argument("ids", nargs=-1, metavar="[ID]...")
-_all = click.option("--all", "everything", is_flag=True, help="Every dead-letter job.")
-_process = click.option("--process", metavar="KEY", help="With --all: only those of this process definition.")
-_yes = click.option("--yes", is_flag=True, help="Do not ask.")
+
+def _choosing_jobs(function: Function) -> Function:
+    for add in (
+        click.option("--yes", is_flag=True, help="Do not ask."),
+        click.option("--process", metavar="KEY", help="With --all: only those of this process definition."),
+        click.option("--all", "everything", is_flag=True, help="Every dead-letter job."),
+        click.argument("ids", nargs=-1, metavar="[ID]..."),
+    ):
+        function = add(function)
+    return function
 
 
 @click.group()
@@ -23,25 +29,19 @@ def command() -> None:
 
 
 @command.command()
-@_ids
-@_all
-@_process
-@_yes
+@_choosing_jobs
 @with_site
-async def retry(site: "Site", ids: Sequence[str], everything: bool, process: str | None, yes: bool) -> int:
+async def retry(site: "Site", **options: Any) -> int:
     """Have the engine run them again, with fresh retries."""
-    return await _act(site, "retry", ids, everything, process, yes)
+    return await _act(site, "retry", **options)
 
 
 @command.command()
-@_ids
-@_all
-@_process
-@_yes
+@_choosing_jobs
 @with_site
-async def delete(site: "Site", ids: Sequence[str], everything: bool, process: str | None, yes: bool) -> int:
+async def delete(site: "Site", **options: Any) -> int:
     """Delete them. Their processes stay where they are, with nothing to move them on."""
-    return await _act(site, "delete", ids, everything, process, yes)
+    return await _act(site, "delete", **options)
 
 
 async def _act(

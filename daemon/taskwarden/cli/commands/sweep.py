@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 import click
 
 from taskwarden.cli.output import json_option
-from taskwarden.cli.shell import operator, with_site
+from taskwarden.cli.shell import confirm, operator, with_site
 
 if TYPE_CHECKING:
     from taskwarden.site import Site
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 @with_site
 async def command(site: "Site", escalate_overdue: bool, yes: bool, form: str | None) -> int:
     """Look at every task that has changed unseen, and exit."""
-    from taskwarden.cli.shell import confirm
     from taskwarden.cli.tally import Tally
     from taskwarden.runtime.orders import release
     from taskwarden.runtime.worker import open_worker

@@ -18,17 +18,15 @@ async def command(site: "Site", since: str, yes: bool) -> int:
 
     A task that a person has moved or ended since stays as it is. Mend the cause, and then resume.
     """
-    from taskwarden.directory.dates import Dates
+    from taskwarden.directory.dates import typed_dates
     from taskwarden.model.brake import ALL
     from taskwarden.runtime.orders import give_back
     from taskwarden.runtime.worker import open_worker
     from taskwarden.store import brake
 
     check_name(site, ALL)
-    try:
-        start = Dates(site.zone, site.settings.directory.date_order).start(since)
-    except ValueError as error:
-        raise click.UsageError(f"{error}.") from None
+    with typed_dates(site) as dates:
+        start = dates.start(since)
     async with open_worker(site) as worker:
         pool = worker.database.pool
         found = len(await brake.takings_since(pool, start))

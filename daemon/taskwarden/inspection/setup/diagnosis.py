@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from msgspec.structs import replace
 
 from taskwarden.database import DATABASE_ERRORS
-from taskwarden.inspection.setup import forecast, services, storage, timezone, writing
+from taskwarden.inspection.setup import forecast, people, services, storage, timezone, writing
 from taskwarden.inspection.setup.findings import NEEDS, Check, Examination, Finding
 from taskwarden.logs import without_secrets
 from taskwarden.model.errors import TaskwardenError
@@ -24,8 +24,8 @@ CHECKS: list[tuple[str, Check, str | None]] = [
     ("writing", writing.assignments, "tasks"),
     ("rest", writing.rest, None),
     ("timezone", timezone.check, "tasks"),
-    ("directory", forecast.directory, "schema"),
-    ("pools", forecast.pools, "tasks"),
+    ("directory", people.directory, "schema"),
+    ("pools", people.pools, "tasks"),
     ("policies", forecast.policies, "tasks"),
     ("notices", services.notices, None),
     ("listeners", services.listeners, None),

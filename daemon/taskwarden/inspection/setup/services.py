@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Awaitable
 from typing import get_args
 
 from taskwarden.inspection.setup.findings import Examination, Finding
-from taskwarden.model.channels import TaskNoticeKind
 from taskwarden.model.failures import cause_of
+from taskwarden.model.notices import TaskNoticeKind
 
 PATIENCE = 30  # seconds
 

@@ -24,7 +24,7 @@ from taskwarden.runtime.outbox.meters import Meters
 from taskwarden.runtime.supervision import set_within
 from taskwarden.runtime.worker import Worker
 from taskwarden.site import Site
-from taskwarden.store import brake, outbox
+from taskwarden.store import brake, outbox, outbox_letters
 
 POLL = 1.0  # seconds
 GIVE_WAY = 1.0
@@ -101,7 +101,7 @@ class Outbox:
         for channel, (_, oldest) in backlog.items():
             is_known = channel in self._site.channels or channel == CHANNEL  # errands are settled with their tasks
             if not is_known and now - oldest >= STRAY_AFTER and not self._site.settings.shadow:
-                await outbox.show_strays(self._pool, channel, now)
+                await outbox_letters.show_strays(self._pool, channel, now)
 
     async def _poll(self) -> None:
         await self._heed_brake()

@@ -22,7 +22,7 @@ from taskwarden.runtime.outbox.meters import Meters
 from taskwarden.runtime.outbox.pace import Pace
 from taskwarden.runtime.outbox.sorting import Parcel, Sorter
 from taskwarden.site import Site
-from taskwarden.store import outbox, outbox_digests
+from taskwarden.store import outbox, outbox_digests, outbox_letters
 from taskwarden.store.leases import Lease
 
 ROUND = timedelta(seconds=1)
@@ -67,7 +67,7 @@ class Courier:
         if not self.lease.held or self.resumes or self.paused:
             return False
         if not self._has_begun:
-            await outbox.resume(self._pool, self.channel.name, now)
+            await outbox_letters.resume(self._pool, self.channel.name, now)
             self._has_begun = True
         parcels = await self._collect(now)
         if parcels is None:
