@@ -30,6 +30,7 @@ OUTAGES = (
     asyncpg.InternalClientError,
 )
 DATABASE_ERRORS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
+LockNotAvailable = asyncpg.LockNotAvailableError
 CONTENTION = (asyncpg.LockNotAvailableError, asyncpg.TransactionRollbackError, asyncpg.QueryCanceledError)
 
 # A batch reaches every row by its key. The planner must not think otherwise of a table that was empty

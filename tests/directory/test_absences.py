@@ -25,7 +25,7 @@ async def test_away_and_back(taskwarden, version):
     result = await taskwarden("away u1 --from 2020/3/4 --until 2090年3月5日 --substitute u2")
     assert result.stdout == "u1 is away from 2020-03-04 through 2090-03-05, with u2 as substitute.\n"
     assert (await taskwarden("directory show --csv")).stdout.splitlines() == [
-        "role,department,person,name,state,away_until,substitute",
+        "\ufeffrole,department,person,name,state,away_until,substitute",
         "clerk,d1,u1,'=1+1,away,2090-03-06 00:00:00+08:00,u2",
         "clerk,d1,u2,,available,,",
         "clerk,d1,u3,,inactive,,",

@@ -34,7 +34,7 @@ MODELS = {
 }
 ONE_BY_ONE = [
     [Assign("u1")],
-    [Assign("张三")],
+    [Assign("用户一")],
     [Assign("u1")],  # a participant already
     [Assign("#chief#north")],
     [Assign("applicant")],  # has a link, but of another kind

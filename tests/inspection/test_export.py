@@ -9,7 +9,7 @@ from datetime import UTC
 import openpyxl
 import pytest
 
-from taskwarden.inspection.export import csv_chunks
+from taskwarden.model.spreadsheets import csv_chunks
 
 VALUES = [
     "110101199003074477", "123456789012", "007", "1.10", "1,000", "1e5", "0503E000", "1E+5", "50%", "(5)", "$5", " 12",

@@ -153,7 +153,7 @@ async def test_the_audit_can_be_exported(engine, database_url, tmp_path):
     async with driven(database_url, people=clerks("=1+1")) as warden:
         await warden.look(task := await new_task(engine))
     write_settings(tmp_path, database_url)
-    [row] = csv.DictReader(io.StringIO(taskwarden(tmp_path, "audit").stdout))
+    [row] = csv.DictReader(io.StringIO(taskwarden(tmp_path, "audit").stdout.removeprefix("\ufeff")))
     assert (row["task_id"], row["became"]) == (task, "'=1+1")
     [entry] = json.loads(taskwarden(tmp_path, "audit", "--json", "--since", "2020-01-01").stdout)
     assert (entry["became"], entry["reason"]["code"]) == ("=1+1", "allocated")

@@ -69,7 +69,7 @@ async def test_from_the_procedure_to_taskwarden_and_back(engine, database_url, p
         "four_eyes": 1,
     }
     assert report["pools"] == {POOL: report["totals"]}
-    [row] = csv.DictReader(taskwarden(tmp_path, "shadow-report", "--csv").stdout.splitlines())
+    [row] = csv.DictReader(taskwarden(tmp_path, "shadow-report", "--csv").stdout.removeprefix("\ufeff").splitlines())
     assert [row[name] for name in ("task_id", "name", "theirs", "ours")] == [tasks[2], "'=审核", "d", "a"]
     text = taskwarden(tmp_path, "shadow-report").stdout
     print(text)

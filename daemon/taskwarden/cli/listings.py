@@ -9,9 +9,9 @@ import click
 import msgspec
 
 from taskwarden.cli.output import print_listing
-from taskwarden.inspection.export import csv_chunks
 from taskwarden.inspection.inspector import LARGEST_PAGE, PAGE, Inspector, Question
 from taskwarden.inspection.phrases import Span, fact_in_words
+from taskwarden.model.spreadsheets import csv_chunks
 
 LONGEST_CELL = 160
 _SENTENCES = ("what", "waiting_for")  # columns that are never cut short

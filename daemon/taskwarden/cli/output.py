@@ -1,6 +1,5 @@
 """Prints results for people, as JSON or as CSV."""
 
-import csv
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, tzinfo
@@ -9,7 +8,7 @@ from typing import Any
 import click
 
 from taskwarden.cli.shell import Function
-from taskwarden.model.text import plain, spreadsheet_cell
+from taskwarden.model.text import plain
 
 
 def json_option(function: Function) -> Function:
@@ -44,9 +43,9 @@ def print_listing(
     if form == "json":
         print_json(list(rows))
     elif form == "csv":
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows([_cell(row[name], zone) for name in columns] for row in rows)
+        from taskwarden.model.spreadsheets import csv_head, csv_lines
+
+        click.echo(csv_head(columns) + csv_lines(([row[name] for name in columns] for row in rows), zone), nl=False)
     elif lines := [[plain(_text(row[name], zone)) for name in columns] for row in rows]:
         _print_table([[name.replace("_", " ").upper() for name in columns], *lines])
     else:
@@ -61,10 +60,6 @@ def _print_table(lines: Sequence[Sequence[str]]) -> None:
     for line in lines:
         cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
         sys.stdout.write("  ".join(cells).rstrip() + "\n")
-
-
-def _cell(value: object, zone: tzinfo) -> object:
-    return value if isinstance(value, int | float) else spreadsheet_cell(_text(value, zone))
 
 
 def _text(value: object, zone: tzinfo) -> str:

@@ -17,14 +17,11 @@ def period_options(function: Function) -> Function:
 
 
 def read_period(site: "Site", since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
-    from taskwarden.directory.dates import Dates
+    from taskwarden.directory.dates import typed_dates
     from taskwarden.model.errors import SettingsError
 
-    dates = Dates(site.zone, site.settings.directory.date_order)
-    try:
+    with typed_dates(site) as dates:
         begins, ends = dates.start(since) if since else None, dates.end(until or "")
-    except ValueError as error:
-        raise SettingsError(f"{error}.") from None
     if begins and ends and ends <= begins:
         raise SettingsError("--until must be later than --since.")
     return begins, ends

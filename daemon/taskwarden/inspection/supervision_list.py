@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator
 from datetime import datetime, tzinfo
 
-from taskwarden.inspection.export import csv_chunks
 from taskwarden.inspection.inspector import Inspector
 from taskwarden.inspection.tasks import TaskRow, Tasks
 from taskwarden.model.notices import Language
+from taskwarden.model.spreadsheets import csv_chunks
 
 ROWS_AT_ONCE = 50
 

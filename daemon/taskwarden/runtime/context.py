@@ -12,6 +12,7 @@ from taskwarden.model.cases import Case, Holding, reason_for
 from taskwarden.model.causes import Cause, Order
 from taskwarden.model.decisions import Snapshot, TurnKey
 from taskwarden.model.errors import Rejected
+from taskwarden.model.events import could_be_id
 from taskwarden.model.intents import Assign, Call, Complete, Intent, Json, Jump, Reason, SetDue, SetPriority, Sql
 from taskwarden.model.notices import Delivery, Notice, task_details
 from taskwarden.model.people import Person, Pool, pool_named
@@ -20,8 +21,6 @@ from taskwarden.model.tasks import Task, from_wall_time, to_wall_time
 from taskwarden.model.watches import AuditEntry, Watch
 from taskwarden.model.workloads import RankKey, Workload, Workloads
 from taskwarden.site import Site
-
-LONGEST_ASSIGNEE = 255
 
 _encode = msgspec.json.Encoder().encode
 _STARTER = Reason("started_case")
@@ -189,7 +188,7 @@ class ChainContext:
             return
         if task.delegated:
             raise Rejected(f"Task {task.id} is delegated, and so cannot be given to anyone else.")
-        if not 0 < len(to) <= LONGEST_ASSIGNEE or "\0" in to:
+        if not could_be_id(to):
             raise Rejected(f"{to!r} is not an assignee that the engine can store.")
         listened = self._snapshot.listened.get(task.definition_id)
         if listened and not (self._site.sends_errands or self._site.settings.shadow):

@@ -13,7 +13,7 @@ from taskwarden.model.causes import Look
 from taskwarden.runtime.backlog import BATCH, Backlog, Item
 from taskwarden.runtime.supervision import first_error, through_outages
 from taskwarden.site import Site
-from taskwarden.store import differences, timezone
+from taskwarden.store import differences
 from taskwarden.store.leases import Lease
 
 LEASE_POLL_SECONDS = 1
@@ -69,14 +69,14 @@ class Sweep:
             await self.feed(task_ids, "sweep")
             found += len(task_ids)
             self.found += len(task_ids)
-        await timezone.record_sweep(self._pool, site.settings.shadow, began)
+        await differences.record_sweep(self._pool, site.settings.shadow, began)
         await differences.forget_ended_cases(self._pool, is_running(self._layout, "case_id"))
         return found
 
     async def count_loads_if_new(self) -> None:
         """A load counts the tasks that we have seen. So a first start sees all that people hold."""
         site = self._site
-        if site.needs_workloads and not await timezone.has_swept(self._pool, site.settings.shadow):
+        if site.needs_workloads and not await differences.has_swept(self._pool, site.settings.shadow):
             held = revisions(self._layout, held_only=True)
             async for task_ids in differences.changed_tasks(self._pool, held, site.settings.shadow, site.fingerprint):
                 await self.feed(task_ids, "sweep")

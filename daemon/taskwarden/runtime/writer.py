@@ -3,9 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-import asyncpg
-
-from taskwarden.database import Connection, Database, Statement
+from taskwarden.database import Connection, Database, LockNotAvailable, Statement
 from taskwarden.engine.changes import EngineWrite
 from taskwarden.engine.layout import Layout
 from taskwarden.model.decisions import Decision
@@ -52,7 +50,7 @@ class Writer:
             else:
                 try:
                     rows = await connection.fetch(text, *arguments)
-                except asyncpg.LockNotAvailableError as error:
+                except LockNotAvailable as error:
                     raise (error if stamps.before is None else Stale) from None
             [(valid, conflicts, woke)] = rows
             if conflicts:

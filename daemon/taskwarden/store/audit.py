@@ -9,6 +9,11 @@ from msgspec.structs import astuple
 from taskwarden.database import Pool, Statement
 from taskwarden.model.watches import AuditEntry, Outcome
 
+ENTRY = ", ".join(AuditEntry.__struct_fields__)
+# By REST, the entry `change` stands unless the next word on that task's call is that it was abandoned.
+STANDS = """'abandon' is distinct from (
+    select action from taskwarden.audit where task_id = change.task_id and serial > change.serial and not shadow
+    order by serial, position limit 1)"""
 _COLUMNS = "task_id text, case_id text, handler text, ordered_by text, action text, was text, became text, reason json"
 
 

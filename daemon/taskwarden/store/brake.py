@@ -6,6 +6,7 @@ from typing import Any
 from taskwarden.database import Connection, Pool, Statement
 from taskwarden.model.brake import ALL, PAUSED, TAKING, Move, Taking, takings
 from taskwarden.store import site
+from taskwarden.store.audit import STANDS
 
 WINDOW = timedelta(hours=1)
 
@@ -69,14 +70,12 @@ async def resume(pool: Pool, name: str, now: datetime) -> list[str]:
 
 
 async def takings_since(pool: Pool, since: datetime) -> list[Taking]:
-    # By REST, an assignment stands unless the next word on that task's call is that it was abandoned.
     rows = await pool.fetch(
-        """select task_id, at, handler, was, became, reason ->> 'code' from taskwarden.audit m
+        f"""select task_id, at, handler, was, became, reason ->> 'code' from taskwarden.audit change
            where action = 'assign' and not shadow
              and task_id in (select task_id from taskwarden.audit join taskwarden.watch using (task_id, shadow)
                              where at >= $1 and action = 'assign' and was not like '#%' and not shadow)
-             and (select action from taskwarden.audit where task_id = m.task_id and serial > m.serial
-                  order by serial, position limit 1) is distinct from 'abandon'
+             and {STANDS}
            order by task_id, serial, position""",
         since,
     )

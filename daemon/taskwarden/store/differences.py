@@ -5,6 +5,7 @@ side comes as a query for `id`, `rev` and `created`.
 """
 
 from collections.abc import AsyncIterator
+from datetime import datetime
 from typing import Any
 
 from taskwarden.database import Pool
@@ -64,3 +65,13 @@ async def _fetch(pool: Pool, sql: str, *arguments: object) -> list[tuple[Any, ..
                set local idle_in_transaction_session_timeout = '2s'"""
         )
         return [tuple(row) for row in await connection.fetch(sql, *arguments)]
+
+
+async def record_sweep(pool: Pool, shadow: bool, began: datetime) -> None:
+    await pool.execute(
+        "insert into taskwarden.swept values ($1, $2) on conflict (shadow) do update set began = $2", shadow, began
+    )
+
+
+async def has_swept(pool: Pool, shadow: bool) -> bool:
+    return bool(await pool.fetchval("select true from taskwarden.swept where shadow = $1", shadow))

@@ -6,12 +6,13 @@ from msgspec.structs import astuple
 
 from taskwarden.database import Pool
 from taskwarden.model.watches import AuditEntry
+from taskwarden.store.audit import ENTRY
 
 
 async def append(pool: Pool, entry: AuditEntry, now: datetime) -> None:
     """No task is changed, so no batch has to give way: the entry shares the serial of the last one."""
     while not await pool.fetchval(
-        f"""insert into taskwarden.audit (shadow, serial, at, position, {", ".join(AuditEntry.__struct_fields__)})
+        f"""insert into taskwarden.audit (shadow, serial, at, position, {ENTRY})
             select false, serial, $1, (select coalesce(max(position) + 1, 0) from taskwarden.audit where task_id = $2),
                    $2, $3, $4, $5, $6, $7, $8, $9
             from taskwarden.site on conflict do nothing returning true""",

@@ -11,6 +11,7 @@ from taskwarden.database import Connection, Pool
 from taskwarden.model.errors import TaskwardenError
 from taskwarden.model.watches import AuditEntry
 from taskwarden.store import schema
+from taskwarden.store.audit import ENTRY
 
 SchemaState: TypeAlias = Literal["ready", "missing", "unreadable", "outdated"]
 
@@ -65,7 +66,7 @@ async def decisions(
 ) -> list[tuple[datetime, AuditEntry]]:
     """The latest entries of the audit on these tasks, oldest first."""
     rows = await connection.fetch(
-        f"""select at, {", ".join(AuditEntry.__struct_fields__)} from taskwarden.audit
+        f"""select at, {ENTRY} from taskwarden.audit
             where task_id = any($2) and shadow = $1 order by serial desc, at desc, position desc limit $3""",
         shadow,
         ids,

@@ -1,13 +1,15 @@
 """Reads back what we decided about tasks."""
 
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from taskwarden.database import Connection, Pool
 from taskwarden.model.watches import AuditEntry
+from taskwarden.store.audit import ENTRY, STANDS
 
-_ENTRY = ", ".join(AuditEntry.__struct_fields__)
+ROWS_AT_ONCE = 5000
+AUDIT_COLUMNS = ("at", "task_id", "case_id", "handler", "ordered_by", "action", "was", "became", "reason")
 
 
 class Recorded(NamedTuple):
@@ -18,7 +20,7 @@ class Recorded(NamedTuple):
 
 async def of_task(pool: Pool, task_id: str) -> list[Recorded]:
     rows = await pool.fetch(
-        f"select at, shadow, {_ENTRY} from taskwarden.audit where task_id = $1 order by serial, position", task_id
+        f"select at, shadow, {ENTRY} from taskwarden.audit where task_id = $1 order by serial, position", task_id
     )
     return [Recorded(at, shadow, AuditEntry(*entry)) for at, shadow, *entry in rows]
 
@@ -40,12 +42,8 @@ async def ahead_in_queue(pool: Pool, shadow: bool, task_id: str) -> list[str]:
 async def changes_made(connection: Connection, task_ids: Collection[str]) -> list[tuple[datetime, AuditEntry]]:
     """What we really changed in these tasks, in order."""
     rows = await connection.fetch(
-        f"""select at, {_ENTRY} from taskwarden.audit change
-            where task_id = any($1) and not shadow and action in ('assign', 'set_due', 'set_priority')
-              and 'abandon' is distinct from (  -- what came of it, if it went by REST
-                  select action from taskwarden.audit
-                  where task_id = change.task_id and serial > change.serial and not shadow
-                  order by serial, position limit 1)
+        f"""select at, {ENTRY} from taskwarden.audit change
+            where task_id = any($1) and not shadow and action in ('assign', 'set_due', 'set_priority') and {STANDS}
             order by serial, position""",
         task_ids,
     )
@@ -66,7 +64,7 @@ async def shadow_choices(
     )
     rows = await connection.fetch(
         f"""select * from (
-                select distinct on (task_id) at, {_ENTRY} from taskwarden.audit
+                select distinct on (task_id) at, {ENTRY} from taskwarden.audit
                 where task_id > $1 and task_id <= $2 and shadow and handler = 'allocate'
                   and (action = 'wait' or action = 'assign' and became not like '#%#%')
                 order by task_id, action, serial, position) first
@@ -77,3 +75,24 @@ async def shadow_choices(
         until,
     )
     return [Recorded(at, True, AuditEntry(*entry)) for at, *entry in rows], last
+
+
+async def audit_rows(
+    pool: Pool, shadow: bool, since: datetime | None, until: datetime | None
+) -> AsyncIterator[dict[str, Any]]:
+    """Task by task, in short transactions."""
+    key: tuple[Any, ...] = ("", 0, 0)
+    while rows := await pool.fetch(
+        f"""select {", ".join(AUDIT_COLUMNS)}, serial, position, shadow from taskwarden.audit
+            where (task_id, serial, position) > ($1, $2, $3) order by task_id, serial, position limit $4""",
+        *key,
+        ROWS_AT_ONCE,
+    ):
+        for row in rows:
+            if (
+                row["shadow"] == shadow
+                and (since is None or row["at"] >= since)
+                and (until is None or row["at"] < until)
+            ):
+                yield {name: row[name] for name in AUDIT_COLUMNS}
+        key = rows[-1]["task_id"], rows[-1]["serial"], rows[-1]["position"]

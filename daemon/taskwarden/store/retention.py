@@ -1,15 +1,11 @@
-"""Deletes old rows of our own tables, a few at a time, and reads the audit out."""
+"""Deletes old rows of our own tables, a few at a time."""
 
-from collections.abc import AsyncIterator
 from datetime import datetime
-from typing import Any
 
 from taskwarden.database import Pool
 
 PAGES_AT_ONCE = 200
 SCANS_RANGES_FROM = 14  # an older PostgreSQL would read the whole table for each range of pages
-ROWS_AT_ONCE = 5000
-AUDIT_COLUMNS = ("at", "task_id", "case_id", "handler", "ordered_by", "action", "was", "became", "reason")
 
 _IN_RANGE = "ctid >= format('(%s,0)', $1::int)::tid and ctid < format('(%s,0)', $2::int)::tid"
 # No row takes less than 28 bytes of its page.
@@ -44,24 +40,3 @@ async def prune(pool: Pool, table: str, before: datetime) -> int:
         )
         deleted += int(status.split()[-1])
     return deleted
-
-
-async def audit_rows(
-    pool: Pool, shadow: bool, since: datetime | None, until: datetime | None
-) -> AsyncIterator[dict[str, Any]]:
-    """Task by task, in short transactions."""
-    key: tuple[Any, ...] = ("", 0, 0)
-    while rows := await pool.fetch(
-        f"""select {", ".join(AUDIT_COLUMNS)}, serial, position, shadow from taskwarden.audit
-            where (task_id, serial, position) > ($1, $2, $3) order by task_id, serial, position limit $4""",
-        *key,
-        ROWS_AT_ONCE,
-    ):
-        for row in rows:
-            if (
-                row["shadow"] == shadow
-                and (since is None or row["at"] >= since)
-                and (until is None or row["at"] < until)
-            ):
-                yield {name: row[name] for name in AUDIT_COLUMNS}
-        key = rows[-1]["task_id"], rows[-1]["serial"], rows[-1]["position"]

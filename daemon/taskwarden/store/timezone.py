@@ -15,16 +15,6 @@ async def record_offset(connection: Connection, minutes: list[int], at: datetime
     )
 
 
-async def record_sweep(pool: Pool, shadow: bool, began: datetime) -> None:
-    await pool.execute(
-        "insert into taskwarden.swept values ($1, $2) on conflict (shadow) do update set began = $2", shadow, began
-    )
-
-
-async def has_swept(pool: Pool, shadow: bool) -> bool:
-    return bool(await pool.fetchval("select true from taskwarden.swept where shadow = $1", shadow))
-
-
 async def put_off(pool: Pool, shadow: bool, task_ids: list[str], due_by: datetime) -> None:
     """Put off the timers that a look has left due. That of a task which nobody can take comes back sooner."""
     await pool.execute(

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 import click
 
 from taskwarden.cli.output import listing_options
+from taskwarden.cli.period import period_options, read_period
 from taskwarden.cli.shell import with_site
 
 if TYPE_CHECKING:
@@ -10,27 +11,20 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--since", metavar="T", help="A date, or a date and time, in the engine's zone.")
-@click.option("--until", metavar="T", help="A date includes its day.")
+@period_options
 @listing_options
 @with_site
 async def command(site: "Site", since: str | None, until: str | None, form: str | None) -> None:
     """Export every decision with its reason, as CSV unless --json is given."""
-    import csv
     import sys
 
     import msgspec
 
-    from taskwarden.directory.dates import Dates
-    from taskwarden.model.text import spreadsheet_cell
+    from taskwarden.model.spreadsheets import csv_head, csv_lines
     from taskwarden.runtime.startup import connect
-    from taskwarden.store.retention import AUDIT_COLUMNS, audit_rows
+    from taskwarden.store.recollection import AUDIT_COLUMNS, audit_rows
 
-    dates = Dates(site.zone, site.settings.directory.date_order)
-    try:
-        start, end = dates.start(since) if since else None, dates.end(until or "")
-    except ValueError as error:
-        raise click.UsageError(f"{error}.") from None
+    start, end = read_period(site, since, until)
     async with connect(site) as database:
         rows = audit_rows(database.pool, site.settings.shadow, start, end)
         if form == "json":
@@ -40,8 +34,8 @@ async def command(site: "Site", since: str | None, until: str | None, form: str 
                 before = ",\n"
             click.echo("[]" if before == "[" else "]")
             return
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(AUDIT_COLUMNS)
+        output = sys.stdout.buffer
+        output.write(csv_head(AUDIT_COLUMNS))
         async for row in rows:
             row["at"] = row["at"].astimezone(site.zone).isoformat(" ", "milliseconds")
-            writer.writerow(spreadsheet_cell(cell or "") for cell in row.values())
+            output.write(csv_lines([row.values()], site.zone))
