@@ -46,7 +46,8 @@ def add_forwarder(folder: Path) -> None:
 
 
 def add_manual(folder: Path) -> None:
-    shutil.copy(ROOT / "README.md", folder)
+    for page in (*ROOT.glob("README*.md"), ROOT / "CHANGELOG.md"):
+        shutil.copy(page, folder)
     # Compose builds from a clone, and its folder may hold passwords.
     left_out = shutil.ignore_patterns("bundle.py", "compose", "forwarder", "__pycache__", ".*")
     shutil.copytree(ROOT / "deploy", folder / "deploy", ignore=left_out)

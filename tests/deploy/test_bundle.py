@@ -44,6 +44,7 @@ def test_it_holds_the_forwarder_and_a_checksum_of_every_file(bundle):
     files = [path for path in bundle.rglob("*") if path.is_file() and path.name != "SHA256SUMS"]
 
     assert run("sha256sum", "--check", "SHA256SUMS", cwd=bundle, env=NO_INDEX).count(": OK\n") == len(files)
+    assert (bundle / "README.zh.md").exists()
     assert list(bundle.glob("forwarder/lib/kafka-clients-*.jar"))
     with zipfile.ZipFile(bundle / "forwarder/taskwarden-forwarder.jar") as jar:
         assert "io/taskwarden/forwarder/Forwarder.class" in jar.namelist()
