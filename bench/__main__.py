@@ -4,6 +4,7 @@ import asyncio
 import signal
 import sys
 import time
+import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Protocol
@@ -33,7 +34,6 @@ from bench import (
 )
 from bench.harness import SERVER_SETTINGS, BenchError, exists, hardware
 from bench.site import Site
-from stack.client import EngineError
 from stack.maven import StackError
 from taskwarden.demo.postgres import PostgresError, Server, embedded_postgres
 
@@ -91,8 +91,9 @@ def main(names: Sequence[str], tasks: int | None, runs: int, keep: bool) -> None
             for name in dict.fromkeys(names or BENCHMARKS):
                 try:
                     sites += asyncio.run(run(name, server, tasks, runs, keep))
-                except (BenchError, StackError, EngineError) as error:
-                    click.echo(f"{name}: {error}", err=True)
+                except Exception as error:
+                    known = isinstance(error, BenchError | StackError)
+                    click.echo(f"{name}: {error if known else traceback.format_exc()}", err=True)
                     failed.append(name)
             if keep:
                 wait_for_profiling(sites)

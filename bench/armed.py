@@ -49,6 +49,7 @@ where e.task = any($1) and (t.assignee_ = manager and h.assignee_ = manager) is 
 class Firing:
     """The whole cases: those that fall due one by one, those that do together, and those for warming a JVM up."""
 
+    armed: int  # these and all the others
     steady: list[str]
     burst: list[str]
     spare: list[str]
@@ -60,15 +61,17 @@ class Firing:
 
     @classmethod
     async def read(cls, connection: Connection) -> "Firing":
-        steady, burst, _ = cls.sizes(await connection.fetchval("select count(*) from act_ru_task"))
+        armed = await connection.fetchval("select count(*) from act_ru_task")
+        steady, burst, _ = cls.sizes(armed)
         tasks = [task for (task,) in await connection.fetch("select task from bench.escalation order by arrival")]
-        return cls(tasks[:steady], tasks[steady : steady + burst], tasks[steady + burst : -1])
+        return cls(armed, tasks[:steady], tasks[steady : steady + burst], tasks[steady + burst : -1])
 
 
 @dataclass(frozen=True)
 class Run(Measurement):
     """Its seconds are those of the burst."""
 
+    armed: int = 0
     late: Sequence[float] = ()
     together: int = 0
     tuning: str = ""

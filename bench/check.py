@@ -25,9 +25,11 @@ select count(*) filter (where left_waiting or level > 0) as beyond_their_pool,
        count(*) filter (where holder = any(others)) as "with the holder of another step",
        count(*) filter (where not $1 and holder = starter) as "with their starter",
        count(*) filter (where (left_waiting or level > 0) and exists (
-           select from bench.climb below join bench.member m using (department, role)
+           select from bench.climb below
            where below.placeholder = task.placeholder and below.level < coalesce(task.level, 1)
-             and m.person <> all(others) and ($1 or m.person <> starter))) as "past someone who could take them"
+             and (select bool_or(m.person <> all(others) and ($1 or m.person <> starter)) from bench.member m
+                  where m.department = below.department and m.role = below.role)
+       )) as "past someone who could take them"
 from task
 """
 

@@ -38,8 +38,7 @@ insert into act_ru_timer_job (id_, rev_, type_, exclusive_, retries_, handler_ty
                               handler_cfg_, duedate_)
 select gen_random_uuid(), 1, 'timer', false, 3, 'reassign', '', now() at time zone $1, job.* from ({jobs}) job
 """
-IDLE_JOBS = """select id_ || ' ' || assignee_, due_date_ from act_ru_task
-               where id_ not in (select task from bench.escalation)"""
+IDLE_JOBS = "select id_ || ' ' || assignee_, due_date_ from act_ru_task"
 DUE_JOBS = """select task || ' ' || manager, due at time zone $1
               from unnest($2::text[], $3::timestamptz[]) planned (task, due) join bench.escalation using (task)"""
 
@@ -61,7 +60,7 @@ async def fire(server: Server, site: Site) -> Run:
             with stage("Firing Flowable's timers"):
                 steady = await executor.fire(STEADY, firing.steady, STEADY_RATE)
                 burst = await executor.fire(best, firing.burst)
-    return Run(max(burst), None, steady, len(burst), f"one by one: {STEADY}\ntogether: {best}")
+    return Run(max(burst), None, firing.armed, steady, len(burst), f"one by one: {STEADY}\ntogether: {best}")
 
 
 class _Executor:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import asyncpg
 
-from bench.harness import connected
+from bench.harness import BenchError, connected
 from taskwarden.database import Connection
 
 Variation = tuple[timedelta, Sequence[str]]  # how much older the copy is, and its text for each marker
@@ -53,11 +53,13 @@ async def _set_aside(connection: Connection) -> list[str]:
     for table in tables:
         await connection.execute(
             f"""create table originals.{table} as
-                select *, coalesce(to_jsonb(r) ->> 'proc_inst_id_',
+                select *, coalesce(to_jsonb(r) ->> 'proc_inst_id_', to_jsonb(r) ->> 'process_instance_id_',
                                    (select proc_inst_id_ from act_hi_taskinst where id_ = to_jsonb(r) ->> 'task_id_')
                           ) as instance
                 from {table} r"""
         )
+        if await connection.fetch(f"select from originals.{table} where instance is null"):
+            raise BenchError(f"{table} has a row whose case is not known, so it cannot be copied.")
     return tables
 
 

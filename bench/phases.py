@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from taskwarden.cli import main
-from taskwarden.runtime import pipeline
+from taskwarden.runtime.decider import Decider
 from taskwarden.runtime.reader import Reader
 from taskwarden.runtime.writer import Writer
 
@@ -31,7 +31,7 @@ def time_calls(owner: object, phase: str) -> None:
 if __name__ == "__main__":
     report = Path(sys.argv.pop(1))
     time_calls(Reader, "read")
-    time_calls(pipeline, "decide")
+    time_calls(Decider, "decide")
     time_calls(Writer, "write")
     try:
         main()

@@ -1,12 +1,13 @@
 """How much of a flood is serial: where one replay spends its time, and what a second one beside it adds.
 
 A batch is read and decided while the one before it is written, so the phases add up to more than the whole. Only
-the time under the site's one lock cannot be shared, and that sets the most that any number of replicas could do.
+the time under the site's one lock cannot be shared, so no number of replicas could be quicker than that.
 """
 
 import asyncio
 import json
 import sys
+import time
 from collections.abc import Awaitable, Sequence
 from functools import partial
 from pathlib import Path
@@ -23,9 +24,8 @@ COLUMNS = ("tasks", "part", "seconds", "of one replay", "tasks/s if it were all"
 
 PHASES = ("read", "decide", "write")
 SAMPLE_SECONDS = 0.01
-# A write gets its transaction id with its first lock, which is the site's, and both end with its commit.
-IS_LOCKED = """select exists (select from pg_stat_activity where datname = current_database()
-                                and backend_type = 'client backend' and backend_xid is not null)"""
+# A row's xmax names the last transaction that locked it, so this looks without taking the lock.
+IS_LOCKED = "select exists (select from taskwarden.site s join pg_stat_activity on backend_xid = s.xmax)"
 
 prepare = partial(allocation.prepare, name="serial")
 
@@ -54,7 +54,7 @@ async def _one(site: Site) -> dict[str, float]:
     ]
     with stage("Timing the phases of one replay"):
         site.reset()
-        run, locked = await _share_locked(site, asyncio.to_thread(measured, command, site.folder / "phases.log"))
+        run, locked = await _seconds_locked(site, asyncio.to_thread(measured, command, site.folder / "phases.log"))
     await verify(site.url, "Taskwarden")
     seconds = json.loads(report.read_text())
     if missing := set(PHASES) - seconds.keys():
@@ -62,18 +62,20 @@ async def _one(site: Site) -> dict[str, float]:
     return {
         "one replay": run.seconds,
         **{phase: seconds[phase] for phase in PHASES},
-        "under the site's lock": locked * run.seconds,
+        "under the site's lock": locked,
         "Python's processor time": seconds["processor"],
     }
 
 
-async def _share_locked(site: Site, replay: Awaitable[Measurement]) -> tuple[Measurement, float]:
+async def _seconds_locked(site: Site, replay: Awaitable[Measurement]) -> tuple[Measurement, float]:
+    """Each sample stands for the time since the one before."""
     async with connected(site.url) as connection:
-        running, samples = asyncio.ensure_future(replay), []
+        running, seconds, last = asyncio.ensure_future(replay), 0.0, time.perf_counter()
         while not running.done():
-            samples.append(await connection.fetchval(IS_LOCKED))
+            is_locked, now = await connection.fetchval(IS_LOCKED), time.perf_counter()
+            seconds, last = seconds + is_locked * (now - last), now
             await asyncio.wait([running], timeout=SAMPLE_SECONDS)
-    return running.result(), sum(samples) / len(samples)
+    return running.result(), seconds
 
 
 async def _two(site: Site) -> dict[str, float]:

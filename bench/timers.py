@@ -52,7 +52,7 @@ async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
         speeds.append(done[0].together / median_seconds(done))
         late = spread([seconds for run in done for seconds in run.late])
         burst = f"{done[0].together:,}", f"{speeds[-1]:,.0f}"
-        armed = f"{int(site.template.rpartition('_')[2]):,}"
+        armed = f"{done[0].armed:,}"
         if done[0].tuning:
             rows.append((armed, f"{side}\n{done[0].tuning}", *late, "", *burst))
         else:
@@ -85,4 +85,4 @@ async def _fire(site: Site, channel: str = "") -> Run:
             await daemon.changed(len(due))
             committed, peak = await daemon.commit_times(), daemon.peak_bytes()
     late, together = [await lateness(site.url, "Taskwarden", part, committed) for part in (steady, burst)]
-    return Run(max(together), peak, late, len(together))
+    return Run(max(together), peak, firing.armed, late, len(together))

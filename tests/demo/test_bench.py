@@ -5,10 +5,13 @@ import sys
 
 import pytest
 
-from bench import baseline
+from bench import baseline, sides
+from bench.__main__ import run
 from bench.check import verify
+from bench.feed import through_kafka
 from bench.harness import BenchError, connected, measured
-from bench.seed import arrivals, seed
+from bench.seed import UNEVEN, arrivals, seed
+from bench.site import seeded_site
 from stack.engine import running_engine
 
 TASKS = 300
@@ -85,12 +88,41 @@ async def test_the_check_passes_the_baseline_and_sees_a_wrong_holder(seeded, hol
         await verify(seeded, "It")
 
 
+@pytest.mark.java
+async def test_tasks_climb_in_the_uneven_organisation_and_the_check_sees_a_needless_climb(postgres, kafka):
+    site = await seeded_site(postgres, "climbs", TASKS, UNEVEN)
+    [theirs] = await sides.runs_of(sides.procedure, postgres, site, 1)
+    site.reset()
+
+    async with through_kafka(kafka, site) as feed:
+        waits = await feed.steadily(await feed.warm_up(site.tasks))
+
+    assert min(waits) > 0
+    assert await verify(site.url, "It") > theirs.beyond_their_pool > 0
+    async with connected(site.url) as connection:
+        await connection.execute(
+            """update act_ru_task set assignee_ = (select min(person) from bench.member
+                                                   where department = 'd00' and role = split_part(placeholder, '#', 2))
+               from bench.waiting where task = id_"""
+        )
+    with pytest.raises(BenchError, match="past someone who could take them"):
+        await verify(site.url, "It")
+
+
+@pytest.mark.java
+@pytest.mark.parametrize(("name", "printed"), [("java", "10 times"), ("serial", "under the site's lock")])
+async def test_a_benchmark_runs_and_checks_its_sides(postgres, capsys, name, printed):
+    await run(name, postgres, TASKS, runs=1, keep=False)
+
+    assert printed in capsys.readouterr().out
+
+
 def test_peak_memory_is_that_of_the_command_and_not_of_its_caller(tmp_path):
     ballast = b"x" * 300_000_000
 
-    run = measured([sys.executable, "-c", "held = b'x' * 100_000_000"], tmp_path / "log")
+    done = measured([sys.executable, "-c", "held = b'x' * 100_000_000"], tmp_path / "log")
 
-    assert 100_000_000 < run.peak_bytes < len(ballast)
+    assert 100_000_000 < done.peak_bytes < len(ballast)
 
 
 def test_a_command_that_fails_is_not_measured(tmp_path):
