@@ -50,25 +50,25 @@ class DoctorGauges:
                 continue
             try:
                 with suppress(Unavailable):  # its cause is in the log
-                    await self.report(SHORTEST_PAUSE)
+                    await self.report(SHORTEST_PAUSE, connections=1)
             except Exception:  # a report is not worth the daemon
                 log.exception("doctor_failed")
             self._due = max(self._due, self._clock.now() + SHORTEST_PAUSE)
 
-    async def report(self, max_age: timedelta) -> Report:
+    async def report(self, max_age: timedelta, connections: int = 2) -> Report:
         """The latest, if its examination began within that time, or else a new one."""
         asked = self._clock.now()
         if self._latest and asked - self._latest.at < max_age:
             return self._latest
         async with self._examining:
             if not (self._latest and asked - self._latest.at < max_age):
-                self._latest = await self._examine()
+                self._latest = await self._examine(connections)
             return self._latest
 
-    async def _examine(self) -> Report:
+    async def _examine(self, connections: int) -> Report:
         began = time.monotonic()
         try:
-            report, jobs = await examine_apart(self._site, self._layout)
+            report, jobs = await examine_apart(self._site, self._layout, connections)
         finally:
             self._due = self._clock.now() + max(SHORTEST_PAUSE, timedelta(seconds=REST * (time.monotonic() - began)))
         self._show(report, jobs)

@@ -31,11 +31,11 @@ Checkup = tuple[Report, dict[str, int]]  # with the engine's jobs, counted by st
 log = structlog.get_logger()
 
 
-async def examine_apart(site: Site, layout: Layout) -> Checkup:
+async def examine_apart(site: Site, layout: Layout, connections: int) -> Checkup:
     """Cancelling it ends the process."""
     try:
         async with asyncio.timeout(SECONDS):
-            answer: Checkup | str = pickle.loads(await _ask(pickle.dumps((site.anew, layout))))
+            answer: Checkup | str = pickle.loads(await _ask(pickle.dumps((site.anew, layout, connections))))
     except TimeoutError:
         answer = f"It did not finish in {SECONDS} s."
     except OSError as error:
@@ -63,9 +63,9 @@ async def _ask(question: bytes) -> bytes:
     return output
 
 
-async def _checkup(site: Site, layout: Layout) -> Checkup:
+async def _checkup(site: Site, layout: Layout, connections: int) -> Checkup:
     async with connect(site, migrated=False) as database:
-        inspector = Inspector(site, database, layout, at_once=1)
+        inspector = Inspector(site, database, layout, at_once=connections)
         report = await examine(inspector)
         async with inspector.view() as view:
             backlogs = await JobSearch(view.layout).backlog(view.connection) if view.layout.has("act_ru_job") else []
@@ -74,8 +74,8 @@ async def _checkup(site: Site, layout: Layout) -> Checkup:
 
 def _answer(question: bytes) -> Checkup | str:
     try:
-        build_site, layout = pickle.loads(question)
-        return asyncio.run(_checkup(build_site(), layout))
+        build_site, layout, connections = pickle.loads(question)
+        return asyncio.run(_checkup(build_site(), layout, connections))
     except (TaskwardenError, OSError, *DATABASE_ERRORS) as error:
         return cause_of(error)
 
