@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import asyncpg
@@ -85,7 +86,12 @@ class Evidence:
             self.cases[versions[0].case].append(task)
 
 
-async def gather(url: str, notices: list[Notice], waits: Waits) -> Evidence:
+def _deadlocks(server_log: Path) -> int:
+    """The server's own count is lost in each crash."""
+    return server_log.read_text(errors="replace").count("deadlock detected")
+
+
+async def gather(url: str, server_log: Path, notices: list[Notice], waits: Waits) -> Evidence:
     connection = await asyncpg.connect(url)
 
     async def column(query: str) -> list[Any]:
@@ -123,7 +129,7 @@ async def gather(url: str, notices: list[Notice], waits: Waits) -> Evidence:
                 """select part from (table witness.engine_schema union all table witness.engine_schema_before) parts
                    group by 1 having count(*) % 2 = 1"""
             ),
-            deadlocks=await connection.fetchval("select sum(deadlocks)::int from pg_stat_database"),
+            deadlocks=_deadlocks(server_log),
             notices=list(notices),
             waits=waits,
         )

@@ -36,6 +36,7 @@ def no_lock() -> None:
         return "exists (select from site)"
 
     patch("taskwarden.store.site.lock", take_any_stamp).start()
+    patch("taskwarden.store.site.announce", lambda *_: "true").start()
 
 
 def no_revision_check() -> None:

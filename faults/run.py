@@ -66,7 +66,9 @@ async def run(
                 group.create_task(troubles.cause(name, share))
         await _settle(stage, patience)
         took = time.monotonic() - began
-        found = await evidence.gather(stage.postgres.url(), stage.inbox.notices, watch.waits)
+        found = await evidence.gather(
+            stage.postgres.url(), stage.postgres.folder / "server.log", stage.inbox.notices, watch.waits
+        )
         crashes = [words for replica in stage.replicas for words in replica.crashes]
     breaches = checker.check(found)
     return Report(

@@ -36,7 +36,7 @@ async def measure(stage: Stage, seed: int) -> dict[str, float]:
             _seconds_until(has("taskwarden.swept where began")),
             filing,
         )
-        run = await evidence.gather(stage.postgres.url(), [], evidence.Waits())
+        run = await evidence.gather(stage.postgres.url(), stage.postgres.folder / "server.log", [], evidence.Waits())
     # One that nobody has written yet has waited until now.
     waits = [
         ((versions[1].committed if versions[1:] else run.now), versions[0].committed)

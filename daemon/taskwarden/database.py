@@ -44,6 +44,7 @@ _KEYED = {
     "jit": "off",
     "max_parallel_workers_per_gather": "0",
     "plan_cache_mode": "force_generic_plan",
+    "default_transaction_isolation": "read committed",
     "lock_timeout": "10ms",
     "statement_timeout": "30s",
     "idle_in_transaction_session_timeout": "2s",
@@ -100,7 +101,8 @@ class Database:
     @asynccontextmanager
     async def keyed(self, *, transaction: bool = False) -> AsyncIterator[Connection]:
         """Without a transaction, a statement commits in the same round trip."""
-        async with self._session("begin" if transaction or self.behind_pooler else None) as connection:
+        begin = "begin isolation level read committed" if transaction or self.behind_pooler else None
+        async with self._session(begin) as connection:
             yield connection
 
     @asynccontextmanager

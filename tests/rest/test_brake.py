@@ -21,6 +21,11 @@ async def test_a_call_that_still_waits_is_taken_back_by_a_pause_and_made_on_resu
         cloud.relay.refusal = None
         await warden.keep_trying()
         assert await engine.assignee(task) == holder
+        await warden.pool.execute(  # a shadow daemon has its say between our call and its end
+            """insert into taskwarden.audit (shadow, serial, at, position, task_id, handler, action, reason)
+               select true, serial, at, -1, task_id, handler, 'wait', reason from taskwarden.audit
+               where action = 'abandon'"""
+        )
         assert await brake.takings_since(warden.pool, began) == []
         await brake.resume(warden.pool, "all", warden.clock.now())
         await warden.keep_trying()

@@ -53,6 +53,8 @@ class Harm(Handler):
             ctx.wake_at(ctx.now.fromisoformat(ctx.state["at"]))
         elif harm == "fail":
             raise KeyError("x")
+        elif harm == "hoard":
+            bytearray(2**30)
         elif harm == "await":
             await asyncio.Event().wait()
         elif harm == "lambda":
@@ -200,6 +202,18 @@ async def test_the_rest_of_the_batch_takes_its_turns(engine, database_url, plugi
         await warden.look(*tasks)
     assert await assignees(engine, *tasks) == ["a", POOL, "b"]
     assert cause in (await letters(engine))[tasks[1]]
+
+
+async def test_a_handler_runs_out_of_memory_before_its_container_does(
+    engine, database_url, plugin, clock, tmp_path, monkeypatch
+):
+    (limit := tmp_path / "memory.max").write_text(f"{2**30}\n")
+    monkeypatch.setattr("taskwarden.runtime.child.CONTAINER_MEMORY", limit)
+    tasks = [await new_task(engine, name=each) for each in ("hoard", "plain")]
+    async with with_harm(database_url, clock, CHAIN + AT_ONCE) as warden:
+        await warden.look(*tasks)
+    assert await assignees(engine, *tasks) == [POOL, "a"]
+    assert "MemoryError" in (await letters(engine))[tasks[0]]
 
 
 async def test_a_pile_does_not_keep_the_others_waiting(engine, database_url, plugin, clock):

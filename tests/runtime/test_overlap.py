@@ -6,6 +6,7 @@ from itertools import cycle, islice
 
 import pytest
 
+from taskwarden.runtime.writer import Writer
 from tests.fixtures.daemon import driven, event
 from tests.runtime.support import POOL, SECOND, assignees, assignments, clerks, new_task
 
@@ -57,6 +58,37 @@ async def test_the_second_write_stands_or_falls_with_the_first(engine, database_
         assert {task: await engine.assignee(task) for task in (first, second)} == dict(given)
         assert [(await engine.task(task))["rev_"] for task in (first, second)] == [2, 2]
         assert [row["open"] for row in await warden.rows("workload")] == [1, 1]
+
+
+async def test_the_second_write_stands_if_only_the_reply_to_the_first_is_lost(engine, database_url, monkeypatch):
+    tasks = [await new_task(engine) for _ in range(3)]
+    write = Writer.write
+
+    async def lose_first_reply(self, decision, watched, stamps):
+        woke = await write(self, decision, watched, stamps)
+        if tasks[0] in decision.watches:
+            raise ConnectionResetError
+        return woke
+
+    monkeypatch.setattr(Writer, "write", lose_first_reply)
+    async with driven(database_url, people=clerks("a", "b", "c")) as warden:
+        await warden.pool.execute(HOLD_FIRST_WRITE.format(then="null", pause=0.03))
+        committed = overlaps(warden)
+        await warden.look(*tasks)
+        assert list(committed[0].decision.watches) == [tasks[1]]
+        assert await assignments(warden) == list(zip(tasks, "abc", strict=True))
+
+
+async def test_a_database_that_defaults_to_serializable_changes_nothing(engine, database_url):
+    tasks = [await new_task(engine) for _ in range(2)]
+    name = await engine.pool.fetchval("select quote_ident(current_database())")
+    await engine.pool.execute(f"alter database {name} set default_transaction_isolation = serializable")
+    async with driven(database_url, people=clerks("a", "b")) as warden:
+        await warden.pool.execute(HOLD_FIRST_WRITE.format(then="null", pause=0.03))
+        committed = overlaps(warden)
+        await warden.look(*tasks)
+        assert len(committed) == 1
+        assert await assignees(engine, *tasks) == ["a", "b"]
 
 
 async def test_two_tasks_of_one_case_are_written_in_turn(engine, database_url):

@@ -1,12 +1,11 @@
 """A process that decides for us, so that a site's own plugin can end or hang only that. This is the parent's side."""
 
 import asyncio
-import copyreg
 import dataclasses
-import io
 import logging
 import os
 import pickle
+import resource
 import signal
 import socket
 import subprocess
@@ -15,7 +14,7 @@ import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from types import MappingProxyType
+from pathlib import Path
 from typing import IO, Any
 
 from taskwarden.model.decisions import Arrival, Decision, Snapshot
@@ -23,13 +22,14 @@ from taskwarden.model.errors import Rejected, TaskwardenError, Unavailable
 from taskwarden.model.failures import cause_of
 from taskwarden.model.people import Directory
 from taskwarden.runtime.chains import Loss
+from taskwarden.runtime.child_line import packed, receive, send
 from taskwarden.runtime.marks import SIZE, Mark, Marks
 from taskwarden.site import Site
 
 POLL_SECONDS = 0.1
 GRACE_SECONDS = 0.5  # past the limit, in which a handler that awaits is cancelled at no cost to the process
 START_SECONDS = 60.0  # also for all else that it does with no task in hand
-_HEAD = 8
+CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
 
 class CannotStart(TaskwardenError):
@@ -106,6 +106,7 @@ class Child:
         ours.setblocking(False)
         self._line = ours
         self._end = weakref.finalize(self, _kill, self._process, ours)
+        _limit_memory(self._process.pid)
 
     async def _ask(self, question: object) -> Any:
         exchange = asyncio.create_task(_exchange(self._line, question))
@@ -143,6 +144,13 @@ class Child:
                 raise Ended(mark, how, self._marks.untried())
 
 
+def _limit_memory(pid: int) -> None:
+    """Kubernetes ends every process of a container that outgrows its memory, so a plugin must run out first."""
+    with suppress(OSError, ValueError):  # there is no container, or it has no limit
+        half = int(CONTAINER_MEMORY.read_text()) // 2
+        resource.prlimit(pid, resource.RLIMIT_DATA, (half, half))
+
+
 def _nameless_file() -> IO[bytes]:
     """A container may have no folder that can be written."""
     return os.fdopen(os.memfd_create("marks"), "wb") if sys.platform == "linux" else tempfile.TemporaryFile()
@@ -172,30 +180,3 @@ def _in_words(status: int) -> str:
 def _portable(error: Exception) -> Exception:
     """Not every library's errors can be pickled."""
     return error if type(error) in (Unavailable, Rejected) else TaskwardenError(cause_of(error))
-
-
-def _read_only(mapping: dict[Any, Any]) -> Mapping[Any, Any]:
-    return MappingProxyType(mapping)
-
-
-class _Pickler(pickle.Pickler):
-    dispatch_table = copyreg.dispatch_table | {MappingProxyType: lambda proxy: (_read_only, (dict(proxy),))}
-
-
-def packed(message: object) -> bytes:
-    _Pickler(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(message)
-    return buffer.getvalue()
-
-
-async def send(line: socket.socket, message: bytes) -> None:
-    await asyncio.get_running_loop().sock_sendall(line, len(message).to_bytes(_HEAD) + message)
-
-
-async def receive(line: socket.socket) -> bytes | None:
-    """None if the other side has gone."""
-    message = bytearray()
-    while len(message) < _HEAD or len(message) < _HEAD + int.from_bytes(message[:_HEAD]):
-        if not (part := await asyncio.get_running_loop().sock_recv(line, 2**18)):
-            return None
-        message += part
-    return bytes(message[_HEAD:])

@@ -19,7 +19,7 @@ from taskwarden.model.errors import TaskwardenError
 from taskwarden.model.failures import cause_of
 from taskwarden.model.people import Directory
 from taskwarden.runtime.chains import OVERSIGHT, Oversight
-from taskwarden.runtime.child import packed, receive, send
+from taskwarden.runtime.child_line import packed, receive, send
 from taskwarden.runtime.decide import decide
 from taskwarden.runtime.marks import Marks
 from taskwarden.site import Site

@@ -7,7 +7,7 @@ import asyncpg
 from taskwarden.database import Connection, Pool
 from taskwarden.model.errors import TaskwardenError
 
-_LOCK = 0x7461736B77617264  # "taskward"
+MIGRATION_LOCK = 0x7461736B77617264  # "taskward"
 
 
 def _migrations() -> list[tuple[int, str]]:
@@ -30,7 +30,7 @@ async def migrate(pool: Pool) -> list[int]:
     """Apply what is missing, all or nothing, and return its numbers. Safe from several replicas at once."""
     # Whatever the server's default, a replica that waited for the lock must see what the other one did.
     async with pool.acquire() as connection, connection.transaction(isolation="read_committed"):
-        await connection.execute("select pg_advisory_xact_lock($1)", _LOCK)
+        await connection.execute("select pg_advisory_xact_lock($1)", MIGRATION_LOCK)
         if (version := await _version(connection)) == 0:
             await _create_schema(connection)
         missing = [(number, script) for number, script in _migrations() if number > version]

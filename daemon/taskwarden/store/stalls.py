@@ -12,17 +12,19 @@ import asyncpg
 
 from taskwarden.database import COMMAND_SECONDS, SIGNATURE, Pool
 from taskwarden.model.errors import Rejected
+from taskwarden.store.schema import MIGRATION_LOCK
 
 Stall: TypeAlias = tuple[int, datetime]  # a backend, and when its statement began
 
 # A large result may flow slowly, but none of our clients waits longer than COMMAND_SECONDS for one.
-# Only a migration takes an advisory lock.
+# A migration is known by its advisory lock.
 _STALLED = f"""
     from pg_stat_activity a
     where usename = session_user and datname = current_database() and starts_with(query, '{SIGNATURE}')
       and state = 'active' and wait_event in ('ClientRead', 'ClientWrite')
       and state_change < now() - make_interval(secs => case wait_event when 'ClientRead' then $1::float else $2 end)
-      and query !~ 'pg_advisory' and not exists (select from pg_locks where pid = a.pid and locktype = 'advisory')"""
+      and query !~ 'pg_advisory' and not exists (
+          select from pg_locks where pid = a.pid and locktype = 'advisory' and classid = {MIGRATION_LOCK >> 32})"""
 
 
 async def find(pool: Pool, seconds: float) -> set[Stall]:
