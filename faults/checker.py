@@ -59,8 +59,7 @@ def four_eyes(run: Evidence) -> Breaches:
         if ours.assignee == run.starters[ours.case]:
             yield f"{ours.task} went to {ours.assignee}, who started its case"
         for other in run.cases[ours.case]:
-            # A person's act that was still in flight when we began is out of our hands.
-            known = [v for v in run.versions[other] if v.committed < ours.began or _is_ours_by(v, ours)]
+            known = [v for v in run.versions[other] if v.committed <= ours.committed]
             if other != ours.task and known and ours.assignee in (known[-1].assignee, known[-1].owner):
                 yield f"{ours.task} went to {ours.assignee}, who had {other} of the same case"
 
@@ -169,10 +168,6 @@ def _notices_received(run: Evidence) -> Counter[tuple[str, str, str | None]]:
 
 def _our_changes(run: Evidence) -> Iterator[tuple[Version, Version]]:
     return (pair for versions in run.versions.values() for pair in pairwise(versions) if pair[1].ours)
-
-
-def _is_ours_by(version: Version, ours: Version) -> bool:
-    return version.ours and version.committed <= ours.committed
 
 
 def _entries_of(run: Evidence, version: Version, action: str) -> list[Entry]:

@@ -28,7 +28,6 @@ class Version(NamedTuple):
     ended: bool
     ours: bool
     transaction: int
-    began: datetime
     committed: datetime
     rev: int
     assignee: str
@@ -104,7 +103,7 @@ async def gather(url: str, server_log: Path, notices: list[Notice], waits: Waits
         await connection.execute("begin isolation level repeatable read")
         versions = defaultdict(list)
         for row in await connection.fetch(
-            """select n, task_id, case_id, operation = 'DELETE', writer = $1, transaction, began, committed, rev,
+            """select n, task_id, case_id, operation = 'DELETE', writer = $1, transaction, committed, rev,
                       assignee, owner, delegation is not distinct from 'PENDING', timezone($2, due),
                       timezone($2, created)
                from witness.committed order by n""",

@@ -45,7 +45,7 @@ def no_revision_check() -> None:
     lock = EngineWrite._lock
 
     def lock_any_revision(self: EngineWrite, table: str, condition: str, **options: Any) -> None:
-        lock(self, table, "id_ = c.id" if table == "act_ru_task" else condition, **options)
+        lock(self, table, "id_ = c.id" if "rev_" in condition else condition, **options)
 
     patch.object(EngineWrite, "_lock", lock_any_revision).start()
 

@@ -6,7 +6,6 @@ create table witness.change (
     case_id text not null,
     operation text not null,
     writer text not null default session_user,
-    began timestamptz not null default transaction_timestamp(),
     rev integer not null,
     assignee text,
     owner text,

@@ -12,11 +12,10 @@ START = datetime(2027, 3, 1, tzinfo=UTC)
 SECOND = timedelta(seconds=1)
 POOL = "#clerk#north"
 
-MADE = Version(1, "t", "c", False, False, 1, START, START, 1, POOL, None, False, None, START)
+MADE = Version(1, "t", "c", False, False, 1, START, 1, POOL, None, False, None, START)
 GIVEN = MADE._replace(
     ours=True,
     transaction=2,
-    began=START + SECOND,
     committed=START + SECOND,
     rev=2,
     assignee="u100",

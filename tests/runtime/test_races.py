@@ -53,6 +53,18 @@ async def test_someone_who_takes_another_step_before_our_write_is_barred(engine,
         assert await assignments(warden) == [(task, "b")]
 
 
+async def test_someone_whose_claim_of_another_step_is_in_flight_is_barred(engine, database_url, clock):
+    instance = await engine.start()
+    other = await engine.create_task(instance, "accept")
+    task = await engine.create_task(instance, "review", POOL)
+    async with driven(database_url, people=clerks("a", "b"), clock=clock) as warden:
+        async with engine.pool.acquire() as user, user.transaction():
+            await user.execute("update act_ru_task set assignee_ = 'a', rev_ = rev_ + 1 where id_ = $1", other)
+            await warden.look(task)
+        await warden.advance(SECOND)
+        assert await assignments(warden) == [(task, "b")]
+
+
 async def test_a_directory_imported_before_our_write_is_the_one_that_counts(engine, database_url):
     task = await new_task(engine)
     handlers = meddling(task, lambda: prepare(warden.worker.site, clerks("b")))

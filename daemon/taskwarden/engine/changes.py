@@ -41,7 +41,7 @@ class EngineWrite:
             held.append("act_hi_taskinst")
         self._lock_instances()
         conflicts = [f"select id from held_{table} where ours is not true" for table in held]
-        return " union all ".join([*conflicts, *self._breaches()])
+        return " union all ".join([*conflicts, *self._breaches(), *self._unsettled(gate)])
 
     def write(self, gate: str) -> str:
         """Add the writing steps. Returns a condition that is true, but only once they have all run."""
@@ -77,15 +77,15 @@ class EngineWrite:
                 after.priority if after.priority != before.priority else None,
             )
 
-    def _lock(self, table: str, condition: str, *, required: bool = False) -> None:
+    def _lock(self, table: str, condition: str, *, required: bool = False, rows: str = "change") -> None:
         row = lookup(f"{self._schema}.{table}", condition)
         # A row that is there but does not come back from the lock is busy, or has just been replaced.
         self._statement.step(
-            f"held_{table}",
+            f"held_{table}" if rows == "change" else f"held_{rows}",
             f"""select c.*, x.ctid as place, x.ctid = (
                     select ctid from {self._schema}.{table} where ctid = x.ctid for no key update skip locked
                 ) as ours
-                from change c {"left join" if required else "join"} {row} x on true""",
+                from {rows} c {"left join" if required else "join"} {row} x on true""",
         )
 
     def _lock_instances(self) -> None:
@@ -138,6 +138,17 @@ class EngineWrite:
     def _write(self, name: str, sql: str) -> None:
         self._statement.step(name, f"{sql} returning 1")
         self._writes.append(name)
+
+    def _unsettled(self, gate: str) -> Iterator[str]:
+        """A query for tasks whose case has another that is busy: the new assignee may be claiming it just now."""
+        if guarded := {change.after.id: case for change in self._changes if (case := change.guarded_in)}:
+            statement, cases = self._statement, {case.id: case for case in guarded.values()}
+            instances = ((instance, case.id) for case in cases.values() for instance in case.instances)
+            rows = statement.rows("s", "instance text, case_id text", instances)
+            statement.step("sibling", f"select * from {rows} where {gate}")
+            self._lock("act_ru_task", "proc_inst_id_ = c.instance", rows="sibling")
+            rows = statement.rows("g", "id text, case_id text", ((task, case.id) for task, case in guarded.items()))
+            yield f"select id from {rows} where case_id in (select case_id from held_sibling where ours is not true)"
 
     def _update(self, table: str, fields: str) -> None:
         if self._layout.has(table, "rev_"):
