@@ -148,7 +148,8 @@ class EngineWrite:
             statement.step("sibling", f"select * from {rows} where {gate}")
             self._lock("act_ru_task", "proc_inst_id_ = c.instance", rows="sibling")
             rows = statement.rows("g", "id text, case_id text", ((task, case.id) for task, case in guarded.items()))
-            yield f"select id from {rows} where case_id in (select case_id from held_sibling where ours is not true)"
+            busy = "array(select distinct case_id from held_sibling where ours is not true)"
+            yield f"select id from {rows} where case_id = any({busy})"
 
     def _update(self, table: str, fields: str) -> None:
         if self._layout.has(table, "rev_"):
