@@ -35,7 +35,6 @@ BUSY_SECONDS = 1.0  # for which a call is repeated without a pause, while tasks 
 
 _UNREAD = """truncate act_hi_comment, act_hi_identitylink, act_hi_actinst, act_hi_varinst;
              delete from act_ru_actinst where end_time_ is not null"""
-_RENAME = "alter table act_ru_timer_job rename {} to {}".format
 _WATCH_ALL = """insert into taskwarden.watch (shadow, task_id, rev, rules, case_id, pool, holder, waiting, deadline,
                                               held, counted)
                 select false, id_, rev_, $2, proc_inst_id_, pool, assignee_, false,
@@ -50,9 +49,7 @@ async def prepare(server: Server, tasks: int) -> Site:
         await _run_one_case(server.url(name))
         async with connected(server.socket_url(name)) as connection:
             await connection.execute(_UNREAD)
-            await connection.execute(_RENAME("process_instance_id_", "proc_inst_id_"))  # by which rows are copied
             await multiply(server.socket_url(name), [KEY, NOTE, STARTER, *HOLDERS, HOLDER], _variations(tasks))
-            await connection.execute(_RENAME("proc_inst_id_", "process_instance_id_"))
         site = Site(server, name)
         site.reset()
         async with connected(site.url) as connection:
