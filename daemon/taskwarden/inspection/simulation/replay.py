@@ -57,7 +57,7 @@ class Replay:
             self._enter(replace(state.tasks[task.id], assignee=script.origin.person), script)
             self._plan(task.created, WAKE, task.id)
         if script.past.ended and not (pool and _is_work(script)):
-            self._plan(script.past.ended, END, task.id)
+            self._plan_end(script, script.past.ended)
         self.happened.ending(task, script.past.task.due, self._real_end(script))
         if changes := script.origin.our_changes:
             self.happened.totals.escalations += sum(map(_is_escalation, changes))
@@ -87,6 +87,10 @@ class Replay:
     def _plan(self, at: datetime, kind: int, subject: str) -> None:
         if at <= self._until:
             heappush(self._agenda, (at, kind, subject))
+
+    def _plan_end(self, script: Script, at: datetime) -> None:
+        script.ends = at
+        self._plan(at, END, script.arrival.id)
 
     async def _run_to(self, limit: datetime) -> None:
         agenda, state = self._agenda, self._state
@@ -142,11 +146,13 @@ class Replay:
             if task.holder and (pool := self._unallocated.pop(task.id, None)):
                 self.simulated.allocation(pool, task.holder, task.created, now)
                 if (ended := (script := self._open[task.id]).past.ended) and _is_work(script):
-                    self._plan(now + (ended - min(script.origin.given_at or task.created, ended)), END, task.id)
+                    self._plan_end(script, now + (ended - min(script.origin.given_at or task.created, ended)))
         for task_id, watch in decision.watches.items():
             (self._waiting.add if watch and watch.waiting else self._waiting.discard)(task_id)
             if watch and watch.wake_at and task_id not in decision.failures:
-                self._plan(watch.wake_at, WAKE, task_id)
+                ends = self._open[task_id].ends if task_id in self._open else None
+                if ends is None or watch.wake_at < ends:  # most deadlines are never reached
+                    self._plan(watch.wake_at, WAKE, task_id)
         for task_id, place in decision.places.items():
             self._queues.move(task_id, place, state.tasks.get(task_id))
         for task_id in self._to_wake(decision) if self._waiting else ():

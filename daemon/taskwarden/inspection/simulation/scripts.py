@@ -33,6 +33,7 @@ class Script(Struct, gc=False):
     origin: Origin
     applicants: tuple[str, ...] = ()
     case_so_far: Case | None = None  # of a case that began before the period
+    ends: datetime | None = None  # in the simulation, once that is known
 
 
 class Scripts:
