@@ -31,13 +31,16 @@ async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
 
 
 async def _rows(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
+    rivals = {name: rival for name, rival in RIVALS.items() if rival[0] is not sides.plain_sql or site.data is EVEN}
+    for so_far in range(1, runs + 1):  # in turns, since a shared machine's speed drifts
+        for side in (sides.replay, *(side for side, _ in rivals.values())):
+            await sides.runs_of(side, server, site, so_far)
     ours = await sides.runs_of(sides.replay, server, site, runs)
     rows: list[Sequence[str]] = [_figures(site, "taskwarden replay", ours, "climbed")]
-    for name, (side, target) in RIVALS.items():
-        if side is not sides.plain_sql or site.data is EVEN:
-            theirs = await sides.runs_of(side, server, site, runs)
-            ratio = median_seconds(theirs) / median_seconds(ours)
-            rows.append([*_figures(site, name, theirs, "left waiting"), f"{ratio:.2f} times", target])
+    for name, (side, target) in rivals.items():
+        theirs = await sides.runs_of(side, server, site, runs)
+        ratio = median_seconds(theirs) / median_seconds(ours)
+        rows.append([*_figures(site, name, theirs, "left waiting"), f"{ratio:.2f} times", target])
     return rows
 
 

@@ -22,7 +22,7 @@ STEADY_RATE = 100  # timers a second
 IDLE_TASKS = """
 insert into act_ru_task (id_, rev_, execution_id_, proc_inst_id_, proc_def_id_, name_, task_def_key_, assignee_,
                          priority_, create_time_, due_date_, suspension_state_, tenant_id_)
-select 'idle-' || lpad(n::text, 31, '0'), rev_, execution_id_, proc_inst_id_, proc_def_id_, name_, task_def_key_,
+select 'idle-' || lpad(n::text, 31, '0'), rev_, 'path-' || n, 'case-' || n, proc_def_id_, name_, task_def_key_,
        assignee_, priority_, create_time_, due_date_ + n * interval '1 second', suspension_state_, tenant_id_
 from act_ru_task, generate_series(1, $1::int) n where id_ = $2
 """

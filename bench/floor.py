@@ -15,7 +15,7 @@ from bench.harness import Measurement
 from bench.organisation import POOLS
 from taskwarden.runtime.backlog import BATCH
 
-CONNECTIONS = 2
+CONNECTIONS = (2, 4)
 SESSION = dict.fromkeys(("enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "jit"), "off")
 
 READ = """
@@ -60,10 +60,10 @@ select new_id || 'c', 'event', now(), id, 'AddUserLink', person || '_|_assignee'
 """
 
 
-async def write(url: str, arrivals: Sequence[tuple[str, str]]) -> Measurement:
+async def write(url: str, arrivals: Sequence[tuple[str, str]], connections: int) -> Measurement:
     turns = {pool.placeholder: cycle(pool.members) for pool in POOLS}
     given = [(task, next(turns[placeholder])) for task, placeholder in arrivals]
-    async with asyncpg.create_pool(url, min_size=CONNECTIONS, max_size=CONNECTIONS, server_settings=SESSION) as pool:
+    async with asyncpg.create_pool(url, min_size=connections, max_size=connections, server_settings=SESSION) as pool:
 
         async def one_batch(start: int) -> None:
             tasks, people = zip(*given[start : start + BATCH], strict=True)

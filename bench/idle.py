@@ -44,6 +44,13 @@ async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
     def use() -> Use:
         return Use(time.monotonic(), _processor_seconds(daemon.process.pid), _processor_seconds(postmaster))
 
+    async def doctor_has_run() -> float:
+        for child in psutil.Process(daemon.process.pid).children():
+            with suppress(psutil.NoSuchProcess):
+                doctor_bytes.append(child.memory_info().rss)
+        return await daemon.metric(DOCTOR_BEGAN)
+
+    doctor_bytes = [0]
     postmaster = int((server.folder / "data/postmaster.pid").read_text().split()[0])
     with stage(f"Copying {site.template}"):
         site.reset()
@@ -53,7 +60,7 @@ async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
             tasks = await daemon.connection.fetchval("select count(*) from act_ru_task")
             await asyncio.sleep(launched + FIRST_PAUSE.total_seconds() - time.monotonic())
             before = use()
-            await daemon.until(lambda: daemon.metric(DOCTOR_BEGAN), "run its doctor", pause=0.25)
+            await daemon.until(doctor_has_run, "run its doctor", pause=0.25)
             after = use()
             doctor = after.since(before)
             # Counted from the examination's own start, the run and its rest come out short, and the share high.
@@ -63,7 +70,9 @@ async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
             swept = await daemon.connection.fetchval("select extract(epoch from now() - began) from taskwarden.swept")
             if swept > 1.5 * SWEEP_SECONDS or await daemon.metric("batches_total"):
                 raise BenchError("The daemon did not sweep, or it found work to do.")
-            memory = peak_memory([Measurement(0, daemon.peak_bytes())])
+            if await daemon.metric(r'doctor_findings\{code="check_failed'):
+                raise BenchError("A check of the doctor's failed.")
+            memory = peak_memory([Measurement(0, (daemon.peak_bytes() or 0) + max(doctor_bytes))])
     period = Use(*(once + steady * rest / quiet.seconds for once, steady in zip(doctor, quiet, strict=True)))
     return [
         _row(tasks, "the doctor's run", doctor),

@@ -37,6 +37,13 @@ async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
     ]
 
 
+async def _settle(site: Site) -> None:
+    """So that no phase pays for the one before."""
+    async with connected(site.url) as connection:
+        await connection.execute("vacuum analyze")
+        await connection.execute("checkpoint")
+
+
 async def _run(server: Server, site: Site) -> tuple[list[float], list[float]]:
     half = len(site.tasks) // 2
     ours, theirs = site.tasks[:half], site.tasks[half:]
@@ -52,12 +59,15 @@ async def _run(server: Server, site: Site) -> tuple[list[float], list[float]]:
 
         with stage("Warming Flowable up"):
             await engine.call("bench", "completeAll", warming, 2)
+        await _settle(site)
         with stage("Completing tasks without us"):
             alone = await complete(first[: calls // 2])
         with stage("Completing tasks while we allocate"):
             async with through_kafka(broker, site) as feed:
                 rest = await feed.warm_up(ours)
+                await _settle(site)
                 beside, waits = await asyncio.gather(complete(second), feed.steadily(rest[: int(seconds * RATE)]))
+        await _settle(site)
         with stage("Completing tasks without us"):
             alone += await complete(first[calls // 2 :])
     if waits[-1] > BEHIND:

@@ -47,15 +47,19 @@ async def _call_procedure(server: Server, site: Site, calls: Sequence[tuple[str 
 
 
 async def plain_sql(_: Server, site: Site) -> Run:
+    return Run(min([await _write_floor(site, connections) for connections in floor.CONNECTIONS]))
+
+
+async def _write_floor(site: Site, connections: int) -> float:
     with stage(f"Copying {site.template}"):
         site.reset()
-    with stage("Writing the floor"):
-        seconds = (await floor.write(site.url, site.arrivals)).seconds
+    with stage(f"Writing the floor on {connections} connections"):
+        seconds = (await floor.write(site.url, site.arrivals, connections)).seconds
     async with connected(site.url) as connection:
         for table in ("act_ru_task", "act_hi_taskinst", "act_ru_actinst", "act_hi_actinst"):
             if await connection.fetch(f"select from {table} where assignee_ like '#%' limit 1"):
                 raise BenchError(f"The floor left rows of {table} unwritten.")
-    return Run(seconds)
+    return seconds
 
 
 async def replay(_: Server, site: Site) -> Run:

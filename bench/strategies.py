@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from bench import allocation
+from bench.check import verify
 from bench.harness import BenchError, connected, stage
 from bench.organisation import MEMBERSHIPS, POOLS
 from bench.site import Site
@@ -13,12 +14,13 @@ from taskwarden.demo.postgres import Server
 SIZES = (10_000,)
 COLUMNS = ("tasks", "rule", "pools of 25, tasks/s", "pool of 5,000, tasks/s")
 
+CAPACITY = 20  # far above a fair share, so no strategy may exceed it
 RULES = (
     'strategy = "round_robin"',
     'strategy = "least_recent"',
     'strategy = "least_loaded"',
     'strategy = "weighted"',
-    "capacity = 20",
+    f"capacity = {CAPACITY}",
 )
 WEIGHTS = (0.5, 0.8, 1, 1, 1.5)
 
@@ -63,4 +65,9 @@ async def _seconds(site: Site, one_pool: bool) -> float:
         seconds = site.run("replay", site.events).seconds
         if waiting := await connection.fetchval("select count(*) from act_ru_task where assignee_ like '#%'"):
             raise BenchError(f"Taskwarden left {waiting:,} tasks waiting.")
+        most = await connection.fetchval("select count(*) from act_ru_task group by assignee_ order by 1 desc limit 1")
+    if most > CAPACITY:
+        raise BenchError(f"Taskwarden gave one person {most:,} tasks.")
+    if not one_pool:
+        await verify(site.url, "Taskwarden")
     return seconds

@@ -1,7 +1,7 @@
 """Timers, with many armed: how late each escalates, and how quickly a burst does, beside Flowable's own executor."""
 
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence, Sized
 from functools import partial
 
 from aiohttp import web
@@ -62,15 +62,17 @@ async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
 
 
 async def _fire_and_tell(site: Site) -> Run:
+    notices: list[bytes] = []
+
     async def take(request: web.BaseRequest) -> web.Response:
-        await request.read()
+        notices.append(await request.read())
         return web.Response(status=204)
 
     async with RawTestServer(take) as hook:
-        return await _fire(site, f'[channels.ops]\ntype = "webhook"\nurl = "{hook.make_url("/")}"\n')
+        return await _fire(site, f'[channels.ops]\ntype = "webhook"\nurl = "{hook.make_url("/")}"\n', notices)
 
 
-async def _fire(site: Site, channel: str = "") -> Run:
+async def _fire(site: Site, channel: str = "", notices: Sized | None = None) -> Run:
     with stage("Firing our timers"):
         async with running(site, NO_BRAKE + channel) as daemon:
             firing = await Firing.read(daemon.connection)
@@ -84,5 +86,10 @@ async def _fire(site: Site, channel: str = "") -> Run:
                 raise BenchError("The machine is too busy: the first timers were due before the run was set up.")
             await daemon.changed(len(due))
             committed, peak = await daemon.commit_times(), daemon.peak_bytes()
+
+            async def all_told() -> bool:
+                return notices is None or len(notices) >= len(due)
+
+            await daemon.until(all_told, "send its notices")
     late, together = [await lateness(site.url, "Taskwarden", part, committed) for part in (steady, burst)]
     return Run(max(together), peak, firing.armed, late, len(together))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import shutil
 import subprocess
 from datetime import UTC
@@ -16,12 +17,13 @@ VALUES = [
     "1 1/2", "１２３", "2026-001", "1/2", "2026-01-02", "2026-01-02T03:04:05", "12:30", "5 PM", "MAR1", "Mar 3",
     "3月5日", "TRUE", "#N/A",
 ]  # fmt: skip
-FORMULAS = ["=1+1", " @SUM(A1)", "+8613800000000", "-5", "\t=1", "'quoted", "=1\t"]
+FORMULAS = ["=1+1", " @SUM(A1)", "+8613800000000", "-5", "\t=1", "'quoted", "=1\t", "＝1"]
+WITHIN = {"x;=1+1;": "x;'=1+1;", "x\n=1": "x\n'=1", "x;'y": "x;''y", "x;y": "x;y"}
 PLAIN = [
     "", "0", "2505", "u1001", "报销-001", "May", "#clerk#north", "claim-007", "12345678-1e34-4123-a123-123456789012",
     "2026-01-02 03:04:05+08:00", "2026-01-02 03:04:05-05:00",
 ]  # fmt: skip
-TEXTS = [*VALUES, *FORMULAS, *PLAIN, "tab\t"]
+TEXTS = [*VALUES, *FORMULAS, *WITHIN, *PLAIN, "tab\t"]
 
 
 async def exported(values):
@@ -38,12 +40,13 @@ async def cells(values):
 async def test_only_what_a_spreadsheet_would_change_is_marked():
     assert await cells(VALUES) == [f"{text}\t" for text in VALUES]
     assert all(cell.startswith("'") for cell in await cells(FORMULAS))
+    assert await cells(WITHIN) == list(WITHIN.values())
     assert await cells(PLAIN) == PLAIN
     assert await cells([-5, 1.5, 110101199003074477]) == ["-5", "1.5", "110101199003074477\t"]
 
 
 async def test_a_program_gets_every_text_back():
-    assert [cell.removeprefix("'").removesuffix("\t") for cell in await cells(TEXTS)] == TEXTS
+    assert [re.sub(r"(^|[;\n])'", r"\1", cell).removesuffix("\t") for cell in await cells(TEXTS)] == TEXTS
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Four eyes is judged in a case of any size, by a few holdings for each person."""
+"""Four eyes is judged in a large case, by a few holdings for each person."""
 
 import random
 from datetime import datetime
@@ -6,6 +6,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from taskwarden.inspection.cases import stand_in
+from taskwarden.inspection.doctor import Limits, examine
 from taskwarden.inspection.doctor.hands import ALIKE_KEPT, Hands
 from taskwarden.inspection.processes import TASKS_FORESEEN, case_report
 from taskwarden.model.cases import NO_RECORD, Case, CaseRecord, Holding
@@ -62,6 +63,8 @@ async def test_breaches_are_found_among_thousands_of_tasks(engine, database_url)
         )
     async with driven(database_url, people=clerks(*(f"p{n}" for n in range(5001)))) as warden, beside(warden) as doc:
         assert await findings(doc) == {"four_eyes_open": ["copy7"], "four_eyes_done": [done]}
+        cut_short = await examine(doc, Limits(case_tasks=5000))
+        assert (cut_short.findings, [note.facts["cases"] for note in cut_short.notes]) == ([], [[case]])
         await engine.pool.execute("update act_ru_task set assignee_ = '#judge#north' where id_ like 'copy9%'")
         report = await case_report(doc, case)
     assert len(report.case.task_ids) == 5001

@@ -13,7 +13,7 @@ from taskwarden.store import timezone
 from taskwarden.testing import ManualClock
 from tests.fixtures.daemon import driven
 from tests.inspection.support import MINUTE, beside, finding, findings
-from tests.runtime.support import clerks, new_task
+from tests.runtime.support import POOL, clerks, new_task
 
 HOOK = '[channels.ops]\ntype = "webhook"\nurl = "http://127.0.0.1:%d/never-called"\n'
 
@@ -28,6 +28,21 @@ async def test_our_dead_letters_outbox_and_timers(engine, database_url, unused_t
         warden.clock.advance(20 * MINUTE)
         [letter] = await warden.rows("dead_letter")
         assert await findings(doc) == {"dead_letters": [letter["id"]], "outbox_stuck": [task], "daemon_behind": [task]}
+
+
+async def test_a_task_that_an_abandoned_transaction_keeps_from_us(engine, database_url):
+    instance = await engine.start()
+    other, task = [await engine.create_task(instance, *step) for step in (("accept", "b"), ("review", POOL))]
+    async with driven(database_url, clock=ManualClock(), people=clerks("a", "b")) as warden, beside(warden) as doc:
+        async with engine.pool.acquire() as user, user.transaction():
+            await user.execute("select from act_ru_task where id_ = $1 for update", other)
+            await warden.look(task)
+            assert "task_locked" not in await findings(doc)
+            warden.clock.advance(20 * MINUTE)
+            await warden.fire_timers()
+            assert (await findings(doc))["task_locked"] == [task]
+        await warden.advance(MINUTE)
+        assert await findings(doc) == {}
 
 
 async def test_held_and_provisional_deadlines(engine, database_url):

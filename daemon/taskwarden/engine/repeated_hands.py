@@ -16,8 +16,9 @@ _PERSON = "case when {0} not like '#%#%' then hashtext({0}) end".format
 
 async def repeated_hands(
     connection: Connection, layout: Layout, rule: FourEyesSettings, recorded: str | None, most: int
-) -> list[str]:
-    """Cases in which it was at different steps come first, as the rest are mostly send-backs.
+) -> list[tuple[str, int]]:
+    """Each with about how many tasks it has. Those where it was at different steps come first, as the rest are mostly
+    send-backs.
 
     `recorded` is a query for further holders: case_id, task, step and person.
     """
@@ -67,26 +68,29 @@ async def repeated_hands(
                 union all
                 select calls.id, root from below join calls on caller = below.id),
             repeated as materialized (  -- the upper half of a pair is that of its case
-                select pair >> 32 as case_hash, min(step) <> max(step) as differ from (
+                select pair >> 32 as case_hash, min(step) <> max(step) as differ, count(*) as hands from (
                     select coalesce(hashtextextended(root, 0), instance) # (person::bigint & 4294967295) as pair,
                            step, guarded
                     from ({" union all ".join(parts)}) hand (instance, person, step, guarded)
                     left join below on hashtextextended(id, 0) = instance
                     where person is not null order by 1) sorted
                 group by pair having count(*) > 1 and bool_or(guarded))
-            select id_ from (select id_ from {roots} and exists (select from repeated)) running
-            join repeated on case_hash = hashtextextended(id_, 0) >> 32
-            group by id_ order by bool_or(differ) desc, id_ limit {most:d}""",
+            select id, greatest(hands::bigint, (select count(*) from {schema}.act_ru_task where proc_inst_id_ = id))
+            from (select id_ as id, sum(hands) as hands, bool_or(differ) as differ
+                  from (select id_ from {roots} and exists (select from repeated)) running
+                  join repeated on case_hash = hashtextextended(id_, 0) >> 32
+                  group by 1 order by 3 desc, 1 limit {most:d}) suspect
+            order by differ desc, id""",
         *search.arguments,
     )
-    return [case for (case,) in rows]
+    return [(case, tasks) for case, tasks in rows]
 
 
 def _exemptions(search: Search, lifted: Iterable[Match]) -> list[str]:
     """For the steps that are sure to be exempt, so that they do not crowd out the others."""
     conditions = []
     for match in lifted:
-        if match.tenant is None and match.role is None and match.department is None:
+        if match.tenant is None:
             process = search.is_of_process(list(match.process)) if match.process is not None else "true"
             step = "true" if match.step is None else f"task_def_key_ = any({search.value(match.step, 'text[]')})"
             conditions.append(f"({process} and {step})")

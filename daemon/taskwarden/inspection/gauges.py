@@ -18,6 +18,7 @@ from taskwarden.site import Site
 
 FIRST_PAUSE = timedelta(seconds=15)  # a daemon that starts has its sweep to do
 SHORTEST_PAUSE = timedelta(minutes=1)
+LONGEST_PAUSE_AFTER_FAILURE = timedelta(minutes=10)
 REST = 100  # times as long as a refresh took, so that the doctor works for 1% of the time at most
 
 log = structlog.get_logger()
@@ -69,10 +70,16 @@ class DoctorGauges:
         began = time.monotonic()
         try:
             report, jobs = await examine_apart(self._site, self._layout, connections)
-        finally:
-            self._due = self._clock.now() + max(SHORTEST_PAUSE, timedelta(seconds=REST * (time.monotonic() - began)))
+        except Exception:
+            self._rest(began, LONGEST_PAUSE_AFTER_FAILURE)
+            raise
+        self._rest(began)
         self._show(report, jobs)
         return report
+
+    def _rest(self, began: float, at_most: timedelta = timedelta.max) -> None:
+        earned = timedelta(seconds=REST * (time.monotonic() - began))
+        self._due = self._clock.now() + min(max(SHORTEST_PAUSE, earned), at_most)
 
     def _show(self, report: Report, jobs: dict[str, int]) -> None:
         counts: Counter[str] = Counter()

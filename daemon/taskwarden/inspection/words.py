@@ -127,6 +127,10 @@ SENTENCES = {
         "Of the tasks that wait for a pool, only the oldest {most} were examined.",
         "等待分配的任务较多，只检查了最早的 {most} 个。",
     ),
+    "huge_cases": (
+        "These cases have over {most} tasks, and were not examined for four eyes: {cases}.",
+        "以下流程的任务超过 {most} 个，未检查回避规则：{cases}。",
+    ),
     "sampled_four_eyes": (
         "Of the cases in which someone appears twice, only {most} were examined for four eyes.",
         "同一人多次出现的流程较多，只对其中 {most} 个检查了回避规则。",
@@ -367,6 +371,17 @@ FINDINGS = {
         ("Taskwarden's timers are not firing", "Taskwarden 的定时器未触发"),
         ("These tasks were due for a look, the first at {since}.", "这些任务早该得到处理，最早的应在 {since}。"),
         _DAEMON,
+    ),
+    "task_locked": Diagnosis(
+        ("Tasks that cannot be changed", "无法变更的任务"),
+        (
+            "Since {since}, a transaction has held these tasks, or others of their cases.",
+            "自 {since} 起，有事务一直锁定这些任务或同一流程中的其他任务。",
+        ),
+        (
+            "Find it in pg_stat_activity by its xact_start, and end it. Taskwarden then goes on by itself.",
+            "请在 pg_stat_activity 中按 xact_start 找到该事务并结束它，Taskwarden 随后会自行继续。",
+        ),
     ),
     "timezone_wrong": Diagnosis(
         ("The engine's time zone is not the one that is set", "引擎时区与设置不符"),

@@ -10,6 +10,8 @@ from datetime import UTC, datetime, tzinfo
 import msgspec
 
 LONG_NUMBER = 10**11  # from which a spreadsheet rounds what it shows and saves, unless a tab makes it text
+# Where a spreadsheet splits at semicolons, one of them or a line break begins a cell too.
+_FORMULA = re.compile(r"""^(?=[\t\r]) | (?: ^ | (?<=[;\n]) ) (?= ' | [^\S\n]* "* [-=+@＝＋－＠] )""", re.VERBOSE)
 # What some spreadsheet, in some locale, reads as a number, a sum of money, a time, a truth value or an error.
 _VALUE = re.compile(
     r"""(?! [1-9][0-9]{0,10}$ | 0$ )  # a short whole number is shown as it was written
@@ -69,8 +71,7 @@ def _cell(value: object, zone: tzinfo) -> object:
 
 def spreadsheet_cell(text: str) -> str:
     """A quote before it keeps it from being run as a formula. A tab after it, which does not show, keeps it from
-    being read as a value, as 007 or an 18-digit key would be. Taking one of each away always gives the text back.
+    being read as a value, as 007 or an 18-digit key would be. Taking them away always gives the text back.
     """
-    if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r", "'")):
-        text = f"'{text}"
+    text = _FORMULA.sub("'", text)
     return f"{text}\t" if text.endswith("\t") or _VALUE.fullmatch(text) else text

@@ -43,6 +43,13 @@ async def late_timers(connection: Connection, shadow: bool, before: datetime) ->
     return await _watched(connection, "wake_at", "wake_at < $2", shadow, before)
 
 
+async def locked_tasks(connection: Connection, shadow: bool, before: datetime, now: datetime) -> list[Tally]:
+    """A busy task is looked at every few seconds, so only those with a timer that soon are read."""
+    since = "(memo ->> 'unreachable_since')::timestamptz"
+    soon = "wake_at between $2 and $3::timestamptz + interval '1 minute'"
+    return await _watched(connection, since, f"{soon} and {since} < $2", shadow, before, now)
+
+
 async def waiting_tasks(connection: Connection, shadow: bool, limit: int) -> list[str]:
     rows = await connection.fetch(
         "select task_id from taskwarden.watch where waiting and shadow = $1 limit $2", shadow, limit

@@ -62,10 +62,10 @@ public final class Bench {
         List<Double> took = new ArrayList<>();
         long first = System.nanoTime();
         for (String id : ids) {
-            TimeUnit.NANOSECONDS.sleep(first + took.size() * 1_000_000_000L / perSecond - System.nanoTime());
-            long began = System.nanoTime();
+            long planned = first + took.size() * 1_000_000_000L / perSecond;
+            TimeUnit.NANOSECONDS.sleep(planned - System.nanoTime());
             tasks.complete(id);
-            took.add((System.nanoTime() - began) / 1e9);
+            took.add((System.nanoTime() - planned) / 1e9); // so that a stall counts for each call that it delays
         }
         return took;
     }

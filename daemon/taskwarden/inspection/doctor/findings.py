@@ -33,6 +33,7 @@ class Limits(Struct, frozen=True):
     patience: timedelta = timedelta(seconds=LATE_TIMER_SECONDS)  # with anything that should happen by itself
     seconds: float = 20  # for each statement
     examined: int = 2000  # tasks or cases that are put to the real rules, by each check that does so
+    case_tasks: int = 50_000  # in a case that is judged for four eyes, which takes it whole into memory
     backlog: int = 100  # jobs, from which their number is watched for a moment
     backlog_watch: timedelta = timedelta(seconds=2)
     variable_bytes: int = 100 * 1024

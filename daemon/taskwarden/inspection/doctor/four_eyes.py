@@ -18,11 +18,12 @@ from taskwarden.model.cases import NO_RECORD, Case, Holding
 from taskwarden.model.causes import Look
 from taskwarden.model.decisions import Snapshot
 from taskwarden.model.people import Directory, pool_named
+from taskwarden.model.tallies import SAMPLE
 from taskwarden.model.tasks import Task
 from taskwarden.runtime.context import ChainContext
 from taskwarden.store import reading, watches
 
-AT_ONCE = 200
+CASES_AT_ONCE, TASKS_AT_ONCE = 200, 10_000
 
 _NOBODY = Directory()  # so that tenants bar nobody
 _SHARED = ("id", "process", "step", "instance_id", "tenant", "assignee", "created")
@@ -35,22 +36,37 @@ class _Breach(NamedTuple):
 
 
 async def breaches(visit: Visit) -> AsyncIterator[Finding | Phrase]:
-    most = visit.limits.examined
+    most, largest = visit.limits.examined, visit.limits.case_tasks
     async with visit.view() as view:
         recorded = reading.RECORDED_HOLDERS if view.migrated else None
         suspects = await repeated_hands(view.connection, view.layout, view.site.settings.four_eyes, recorded, most + 1)
     if len(suspects) > most:
         yield Phrase("sampled_four_eyes", {"most": most})
     by_step: defaultdict[tuple[bool, str, str], dict[str, _Breach]] = defaultdict(dict)
-    for start in range(0, min(len(suspects), most), AT_ONCE):
+    if huge := [case for case, tasks in suspects[:most] if tasks > largest]:
+        yield Phrase("huge_cases", {"most": largest, "cases": huge[:SAMPLE]})
+    for portion in _portions([suspect for suspect in suspects[:most] if suspect[1] <= largest]):
         async with visit.view() as view:
-            for breach in await _judge(view, suspects[start : min(start + AT_ONCE, most)]):
+            for breach in await _judge(view, portion):
                 by_step[breach.is_open, breach.task.process, breach.task.step or ""][breach.task.id] = breach
     for (is_open, process, step), alike in sorted(by_step.items()):
         ordered = sorted(alike.values(), key=lambda breach: (breach.task.created, breach.task.id))
         tally = tally_of([breach.task.id for breach in ordered], ordered[0].task.created)
         code = "four_eyes_open" if is_open else "four_eyes_done"
         yield found(code, "task", tally, process=process, step=step or None, why=ordered[0].why)
+
+
+def _portions(suspects: list[tuple[str, int]]) -> Iterator[list[str]]:
+    portion: list[str] = []
+    size = 0
+    for case, tasks in suspects:
+        if portion and (len(portion) == CASES_AT_ONCE or size + tasks > TASKS_AT_ONCE):
+            yield portion
+            portion, size = [], 0
+        portion.append(case)
+        size += tasks
+    if portion:
+        yield portion
 
 
 async def _judge(view: View, suspects: list[str]) -> list[_Breach]:
