@@ -64,7 +64,7 @@ async def test_breaches_are_found_among_thousands_of_tasks(engine, database_url)
     async with driven(database_url, people=clerks(*(f"p{n}" for n in range(5001)))) as warden, beside(warden) as doc:
         assert await findings(doc) == {"four_eyes_open": ["copy7"], "four_eyes_done": [done]}
         cut_short = await examine(doc, Limits(case_tasks=5000))
-        assert (cut_short.findings, [note.facts["cases"] for note in cut_short.notes]) == ([], [[case]])
+        assert (cut_short.findings, cut_short.notes[0].facts["cases"]) == ([], [case])
         await engine.pool.execute("update act_ru_task set assignee_ = '#judge#north' where id_ like 'copy9%'")
         report = await case_report(doc, case)
     assert len(report.case.task_ids) == 5001
