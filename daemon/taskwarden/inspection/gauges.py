@@ -19,7 +19,7 @@ from taskwarden.site import Site
 FIRST_PAUSE = timedelta(seconds=15)  # a daemon that starts has its sweep to do
 SHORTEST_PAUSE = timedelta(minutes=1)
 LONGEST_PAUSE_AFTER_FAILURE = timedelta(minutes=10)
-REST = 100  # times as long as a refresh took, so that the doctor works for 1% of the time at most
+REST = 200  # times as long as a refresh took, so that it takes under 1% of a core
 
 log = structlog.get_logger()
 

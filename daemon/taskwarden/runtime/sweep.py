@@ -30,6 +30,7 @@ class Sweep:
         self._lease = Lease(database.pool, "shadow sweep" if site.settings.shadow else "sweep")
         self._taken_over = asyncio.Event()
         self._swept = False
+        self._found_nothing = False  # last time, and so probably next time too
         self.found = 0
 
     async def run(self) -> None:
@@ -64,11 +65,13 @@ class Sweep:
         site, found, began = self._site, 0, self._site.clock.now()
         if not self._swept:
             await self._feed_those_from_the_future()
-        theirs = revisions(self._layout)
-        async for task_ids in differences.changed_tasks(self._pool, theirs, site.settings.shadow, site.fingerprint):
-            await self.feed(task_ids, "sweep")
-            found += len(task_ids)
-            self.found += len(task_ids)
+        sides = self._pool, revisions(self._layout), site.settings.shadow, site.fingerprint
+        if not (self._found_nothing and await differences.all_alike(*sides)):
+            async for task_ids in differences.changed_tasks(*sides):
+                await self.feed(task_ids, "sweep")
+                found += len(task_ids)
+                self.found += len(task_ids)
+        self._found_nothing = not found
         await differences.record_sweep(self._pool, site.settings.shadow, began)
         await differences.forget_ended_cases(self._pool, is_running(self._layout, "case_id"))
         return found

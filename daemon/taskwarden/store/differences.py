@@ -15,15 +15,26 @@ BUCKETS = 1024
 ROWS_AT_ONCE = 50_000
 
 _BUCKET = f'hashtext(id collate "C") & {BUCKETS - 1}'
+_CHECKSUM = 'sum(hashtextextended(id collate "C", rev) >> 24)'
 # A task that was looked at under other settings counts as changed. One that is paused waits for `resume`.
 _OURS = f"""select task_id as id, case when rules in ($2, {PAUSED}) then rev else -1 end as rev
            from taskwarden.watch where shadow = $1"""
 
 
+async def all_alike(pool: Pool, theirs: str, shadow: bool, rules: int) -> bool:
+    """One checksum for each side, at about half the cost of those by bucket."""
+    [(alike,)] = await _fetch(
+        pool,
+        f"select (select {_CHECKSUM} from ({theirs}) t) is not distinct from (select {_CHECKSUM} from ({_OURS}) w)",
+        shadow,
+        rules,
+    )
+    return bool(alike)
+
+
 async def changed_tasks(pool: Pool, theirs: str, shadow: bool, rules: int) -> AsyncIterator[list[str]]:
     """Ids in portions of bounded size, the oldest tasks of each first."""
-    sums = f"""select {_BUCKET} as bucket, count(*) as size,
-                      sum(hashtextextended(id collate "C", rev) >> 24) as checksum"""
+    sums = f"select {_BUCKET} as bucket, count(*) as size, {_CHECKSUM} as checksum"
     buckets = await _fetch(
         pool,
         f"""select bucket, greatest(a.size, b.size)
