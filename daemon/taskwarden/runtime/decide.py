@@ -5,7 +5,6 @@ Each task is taken once, with all its causes. Later tasks see what was decided a
 
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
-from itertools import chain
 from time import perf_counter
 
 import structlog
@@ -37,15 +36,16 @@ async def decide(site: Site, snapshot: Snapshot, arrivals: Sequence[Arrival], bu
     setbacks = Setbacks(site, snapshot, ledger)
     brake = Brake(site, snapshot, ledger.decision)
     present = []
-    heads = (Arrival(Look(task_id), QUEUE) for task_id in snapshot.queue_heads)
-    for task_id, own in _by_task(snapshot, chain(arrivals, heads)).items():
+    if snapshot.queue_heads:
+        arrivals = [*arrivals, *(Arrival(Look(task_id), QUEUE) for task_id in snapshot.queue_heads)]
+    for task_id, own in _by_task(snapshot, arrivals).items():
         if task := snapshot.tasks.get(task_id):
             present.append((task, own))
         else:  # first, because a task's end can tell us who is barred from the next
             setbacks.out_of_sight(task_id, own)
-    if site.needs_queues:  # tasks that are held come first, as they may make room
+    if site.needs_queues and len(present) > 1:  # tasks that are held come first, as they may make room
         present.sort(key=lambda pair: () if pair[0].holder else urgency(pair[0]))
-    promised = snapshot.tasks.keys() & tasks_of(arrivals[0].cause, snapshot) if arrivals else set()
+    promised = snapshot.tasks.keys() & tasks_of(arrivals[0].cause, snapshot) if budget and arrivals else set()
     spent = 0.0
     for number, (task, own) in enumerate(present):
         if budget and spent > budget and not promised:
