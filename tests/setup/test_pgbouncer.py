@@ -39,7 +39,7 @@ async def sessions(url):
         await connection.execute("begin")
     states = [
         dict(map(tuple, await connection.fetch(
-            """select name, setting from pg_settings
+            """select name, setting from pg_settings where not (name like 'plpgsql.%' and source = 'default')
                union all select 'locks', count(*)::text from pg_locks where locktype = 'advisory'
                union all select 'prepared', count(*)::text from pg_prepared_statements
                union all select 'listening', count(*)::text from pg_listening_channels()

@@ -33,8 +33,9 @@ class EngineWrite:
         self._statement.step("change", f"select * from {rows} where {gate}")
         self._lock("act_ru_task", "id_ = c.id and coalesce(rev_, 0) = c.rev", required=True)
         held = ["act_ru_task", *self._activity_tables, "act_ru_execution"]
+        # With the instance, every index that has the step is entered by its first column.
+        place = "execution_id_ = c.execution and proc_inst_id_ = c.instance and act_id_ = c.step and task_id_ = c.id"
         for table in self._activity_tables:
-            place = "execution_id_ = c.execution and act_id_ = c.step and task_id_ = c.id"
             self._lock(table, f"c.assignee is not null and {place}")
         if self._layout.has_history:
             self._lock("act_hi_taskinst", "id_ = c.id")

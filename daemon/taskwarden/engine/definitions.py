@@ -1,4 +1,4 @@
-"""Finds the process definitions that declare an assignment listener, which a write by SQL would skip."""
+"""Process definitions: their keys, and which declare an assignment listener, which a write by SQL would skip."""
 
 from collections.abc import Iterable
 from xml.parsers import expat
@@ -8,6 +8,15 @@ from taskwarden.engine.layout import Layout
 
 LARGEST_MODEL = 16 * 1024 * 1024
 _EVENTS = ("assignment", "all")
+
+
+class ProcessKeys(dict[str, str]):
+    """By the id of a definition."""
+
+    async def learn(self, connection: Connection, layout: Layout, ids: set[str]) -> None:
+        if unknown := ids - self.keys():
+            sql = f"select id_, key_ from {layout.schema}.act_re_procdef where id_ = any($1::text[])"
+            self.update(map(tuple, await connection.fetch(sql, unknown)))
 
 
 class Definitions:

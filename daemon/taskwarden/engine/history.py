@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from taskwarden.database import Connection
 from taskwarden.engine.cases import CaseReader
+from taskwarden.engine.definitions import ProcessKeys
 from taskwarden.engine.layout import Layout
 from taskwarden.engine.variables import decode
 from taskwarden.engine.wall_times import wall_time_reader
@@ -34,7 +35,7 @@ class HistoryReader:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._instant = wall_time_reader(layout.zone)
-        self._process_keys: dict[str, str] = {}
+        self._process_keys = ProcessKeys()
 
     async def read(self, connection: Connection, ids: Collection[str]) -> dict[str, PastTask]:
         """Those that history knows, and that were part of a process."""
@@ -42,9 +43,7 @@ class HistoryReader:
             return {}
         rows = await connection.fetch(self._tasks, ids)
         keys, instant = self._process_keys, self._instant
-        if unknown := {row[3] for row in rows} - keys.keys():
-            sql = f"select id_, key_ from {self._layout.schema}.act_re_procdef where id_ = any($1::text[])"
-            keys.update(map(tuple, await connection.fetch(sql, unknown)))
+        await keys.learn(connection, self._layout, {row[3] for row in rows})
         return {
             task_id: PastTask(
                 Task(

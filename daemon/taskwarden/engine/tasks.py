@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import cached_property
 
 from taskwarden.database import Connection, lookup
+from taskwarden.engine.definitions import ProcessKeys
 from taskwarden.engine.layout import Layout
 from taskwarden.engine.wall_times import wall_time_reader
 from taskwarden.model.people import pool_named
@@ -16,15 +17,13 @@ class TaskReader:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._instant = wall_time_reader(layout.zone)
-        self._process_keys: dict[str, str] = {}
+        self._process_keys = ProcessKeys()
 
     async def read(self, connection: Connection, ids: Collection[str]) -> tuple[dict[str, Task], set[str]]:
         """The open tasks among these, and the ids of those that are part of no process."""
         rows = await connection.fetch(self._tasks, ids)
         keys, instant = self._process_keys, self._instant
-        if unknown := {row[4] for row in rows} - keys.keys():
-            sql = f"select id_, key_ from {self._layout.schema}.act_re_procdef where id_ = any($1::text[])"
-            keys.update(map(tuple, await connection.fetch(sql, unknown)))
+        await keys.learn(connection, self._layout, {row[4] for row in rows})
         tasks, outside = {}, set()
         for row in rows:
             task_id, rev, name, step, definition, instance, execution, case, business_key, tenant = row[:10]

@@ -14,6 +14,7 @@ from taskwarden.inspection.doctor import Report
 from taskwarden.inspection.doctor.apart import examine_apart
 from taskwarden.inspection.words import FINDINGS
 from taskwarden.model.errors import Unavailable
+from taskwarden.runtime.supervision import until_set
 from taskwarden.site import Site
 
 FIRST_PAUSE = timedelta(seconds=15)  # a daemon that starts has its sweep to do
@@ -39,10 +40,7 @@ class DoctorGauges:
         self._refreshed = gauge("doctor_timestamp_seconds", "When the doctor's gauges were last refreshed.")
 
     async def run(self, stop: asyncio.Event) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            loop = tasks.create_task(self._loop(stop))
-            await stop.wait()
-            loop.cancel()
+        await until_set(stop, self._loop(stop))
 
     async def _loop(self, stop: asyncio.Event) -> None:
         while not stop.is_set():

@@ -118,7 +118,7 @@ class Inspector:
         return self._directory
 
     async def snapshot(self, view: View, ids: Collection[str]) -> Snapshot:
-        """These tasks as the daemon would read them, for `preview.look_at`. It needs our schema."""
+        """These tasks as the daemon would read them, for `preview.look_at_all`. It needs our schema."""
         if self._previewer is None or self._previewer.layout != view.layout:
             self._previewer = Previewer(self.site, view.layout)
         await view.go_by_key()

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from datetime import datetime, tzinfo
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 from msgspec import Struct
 
 from taskwarden.inspection.words import SENTENCES, UNITS
-
-Language: TypeAlias = Literal["en", "zh"]
+from taskwarden.model.notices import Language
 
 _SECONDS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 

@@ -39,7 +39,7 @@ class Previewer:
         return snapshot
 
 
-async def look_at(site: Site, snapshot: Snapshot) -> Decision:
+async def look_at_all(site: Site, snapshot: Snapshot) -> Decision:
     """What a look at each task would do. The snapshot's watches become what that would leave."""
     oldest_first = sorted(snapshot.tasks.values(), key=lambda task: (task.created, task.id))
     return await preview(site, snapshot, looks(task.id for task in oldest_first))

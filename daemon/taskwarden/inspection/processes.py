@@ -11,7 +11,7 @@ from taskwarden.engine.jobs import read_jobs
 from taskwarden.engine.task_search import FinishedTask, finished_tasks
 from taskwarden.inspection.cases import read_cases, stand_in
 from taskwarden.inspection.inspector import LARGEST_PAGE, MOST_CASES_OF_A_KEY, Inspector, NotFound, View
-from taskwarden.inspection.preview import look_at
+from taskwarden.inspection.preview import look_at_all
 from taskwarden.inspection.tasks import TaskRow, hindrances, task_rows
 from taskwarden.inspection.variables import Variable, Variables
 from taskwarden.inspection.waits import Node, Wait, waits_of
@@ -107,7 +107,7 @@ async def case_report(inspector: Inspector, key: str, *, values: bool = False) -
     upcoming: list[AuditEntry] = []
     failures: dict[str, str] = {}
     if snapshot:
-        decision = await look_at(view.site, snapshot)
+        decision = await look_at_all(view.site, snapshot)
         upcoming = [entry for entry in decision.audit if entry.case_id == case_id]
         failures = {task_id: cause for task_id, cause in decision.failures.items() if task_id in task_ids}
         for node in tree.walk():

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from taskwarden.directory.listing import memberships
 from taskwarden.inspection.cases import stand_in
 from taskwarden.inspection.inspector import Inspector
-from taskwarden.inspection.preview import look_at
+from taskwarden.inspection.preview import look_at_all
 from taskwarden.model.cases import Case, Holding
 from taskwarden.model.decisions import Snapshot
 from taskwarden.model.notices import Language
@@ -107,7 +107,7 @@ async def _turns(
             delegated=False, suspended=False, created=present.now, due=None,
         )  # fmt: skip
         snapshot.cases[id_] = Case(id_, None, {id_}, {id_: Holding(id_, id_, like.step, None)}, set(), set(), {})
-    decision = await look_at(site, snapshot)
+    decision = await look_at_all(site, snapshot)
     turns: list[Turn] = []
     for entry in decision.audit:
         if entry.action == "wait":

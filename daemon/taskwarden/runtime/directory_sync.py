@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry, Gauge
 from taskwarden.database import DATABASE_ERRORS, Database, is_outage
 from taskwarden.directory.sources import sync
 from taskwarden.model.errors import TaskwardenError
+from taskwarden.runtime.supervision import until_set
 from taskwarden.site import Site
 from taskwarden.store import directory
 from taskwarden.store.leases import Lease
@@ -38,10 +39,7 @@ class DirectorySync:
         ).set_function(lambda: float(self._settings.has_source and self._status.failure is not None))
 
     async def run(self, stop: asyncio.Event) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            loop = tasks.create_task(self._loop(stop))
-            await stop.wait()
-            loop.cancel()  # a source may be hanging, and a sync is all or nothing
+        await until_set(stop, self._loop(stop))  # a source may be hanging, and a sync is all or nothing
         if self._lease.held:
             with suppress(OSError, *DATABASE_ERRORS):
                 async with asyncio.timeout(2):

@@ -64,6 +64,14 @@ async def supervised() -> AsyncIterator[Supervisor]:
                 task.cancel()
 
 
+async def until_set(stop: asyncio.Event, loop: Coroutine[Any, Any, None]) -> None:
+    """For a loop that may be cancelled at any point."""
+    async with asyncio.TaskGroup() as tasks:
+        running = tasks.create_task(loop)
+        await stop.wait()
+        running.cancel()
+
+
 async def through_outages(name: str, once: Callable[[], Awaitable[None]]) -> None:
     """Call it again and again, with a pause while the database is down."""
     down = False

@@ -7,7 +7,7 @@ from taskwarden.cli.output import listing_options
 from taskwarden.cli.shell import with_site
 
 if TYPE_CHECKING:
-    from taskwarden.inspection.phrases import Language
+    from taskwarden.model.notices import Language
     from taskwarden.site import Site
 
 COLUMNS = ("level", "code", "count", "title", "cause", "remedy", "subject", "ids", "statements")

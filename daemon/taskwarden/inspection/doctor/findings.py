@@ -9,9 +9,10 @@ from typing import Literal, NamedTuple, TypeAlias
 from msgspec import Struct
 
 from taskwarden.inspection.inspector import Inspector, View
-from taskwarden.inspection.phrases import Language, Phrase, fill
+from taskwarden.inspection.phrases import Phrase, fill
 from taskwarden.inspection.waits import LATE_TIMER_SECONDS
 from taskwarden.inspection.words import FINDINGS
+from taskwarden.model.notices import Language
 from taskwarden.model.tallies import SAMPLE, Tally
 
 Subject: TypeAlias = Literal["task", "job", "variable", "letter", "table", "site"]

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from taskwarden.engine.task_search import TaskSearch, offers
 from taskwarden.inspection.doctor.findings import Finding, Visit, found, tally_of
 from taskwarden.inspection.phrases import Phrase
-from taskwarden.inspection.preview import look_at
+from taskwarden.inspection.preview import look_at_all
 from taskwarden.inspection.tasks import ALLOCATING, hindrances
 from taskwarden.model.people import pool_named
 from taskwarden.model.tallies import SAMPLE
@@ -51,7 +51,7 @@ async def pools(visit: Visit) -> AsyncIterator[Finding | Phrase]:
         async with visit.view() as view:
             snapshot = await visit.inspector.snapshot(view, ids[start : start + AT_ONCE])
         waiting = [snapshot.tasks[id_] for id_ in ids[start : start + AT_ONCE] if id_ in snapshot.tasks]
-        decision = await look_at(view.site, snapshot)
+        decision = await look_at_all(view.site, snapshot)
         given = {change.after.id for change in decision.changes if change.after.holder}
         stuck += (task for task in waiting if hindrances(snapshot.watches[task.id], None)[0])
         neglected += (task for task in waiting if task.id in given and task.created < view.now - visit.limits.patience)
