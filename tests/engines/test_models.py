@@ -82,6 +82,18 @@ async def test_parallel_branches(office, database):
     assert await left_behind(database) == []
 
 
+async def test_an_owner_whom_history_does_not_show_is_barred(office):
+    """Flowable records no owner when a task is delegated to the person who has it."""
+    await office.start(UserTask("first", POOL), UserTask("sign", POOL, copies=3))
+    [task] = await office.tasks()
+    await office.engine.delegate(task.id, task.assignee)
+    await office.engine.resolve(task.id)
+    await office.wait(ALLOWED + HOUR)
+    assert (task.assignee, await office.holders()) == ("u2", ["head"])
+    await office.engine.complete(task.id)
+    assert await office.holders() == [POOL, "u3", "u4"]
+
+
 async def test_a_parallel_countersign_waits_for_a_fourth_person(office):
     await office.start(UserTask("sign", POOL, copies=4))
     waiting, *signing = await office.tasks()

@@ -26,7 +26,7 @@ class CaseReader:
         finished = {(case.id, h.step) for case in cases.values() for h in case.holdings.values() if not h.is_open}
         for task in tasks:
             case = cases[task.case_id]
-            if in_history.get(task.id, False) != task.assignee:
+            if in_history.get(task.id) != (task.assignee, task.owner):
                 case.unrecorded.add(task.id)
             if task.id not in in_history or (case.id, task.step) in finished:
                 repeated.append(task)
@@ -35,10 +35,10 @@ class CaseReader:
 
     async def _read_holdings(
         self, connection: Connection, sql: str, tasks: Iterable[Task], cases: dict[str, Case]
-    ) -> dict[str, str | None]:
-        """Fill in the cases, and return the assignee that history shows for each open task."""
+    ) -> dict[str, tuple[str | None, str | None]]:
+        """Fill in the cases, and return the assignee and owner that history shows for each open task."""
         seeds = {(task.case_id, instance) for task in tasks for instance in (task.case_id, task.instance_id)}
-        in_history: dict[str, str | None] = {}
+        in_history: dict[str, tuple[str | None, str | None]] = {}
         if not seeds:
             return in_history
         for case_id, instance, starter, steps in await connection.fetch(sql, *zip(*seeds, strict=True)):
@@ -48,7 +48,7 @@ class CaseReader:
             case.starter = case.starter or starter
             for task_id, step, assignee, owner, completer, began, is_open in steps:
                 if is_open is None:
-                    in_history[task_id] = assignee
+                    in_history[task_id] = assignee, owner
                 else:
                     holding = Holding(task_id, instance, step, assignee, owner, completer, began, is_open)
                     case.holdings[task_id] = holding

@@ -48,7 +48,7 @@ class Case(Struct):
     starter: str | None
     instances: set[str]
     holdings: dict[str, Holding]  # by task
-    unrecorded: set[str]  # open tasks whose holder the engine's history does not show
+    unrecorded: set[str]  # open tasks whose holder or owner the engine's history does not show
     participants: set[str]  # read only where the engine keeps no history
     rounds: dict[str, datetime]  # by task: when the enclosing multi-instance round began
     record: CaseRecord = NO_RECORD
