@@ -63,11 +63,6 @@ class Backlog:
     def __len__(self) -> int:
         return sum(len(batch.items) for batch in self._again) + sum(map(len, self._queues))
 
-    @property
-    def is_trickling(self) -> bool:
-        """Some new work waits, but little."""
-        return not self._again and 0 < len(self) < BATCH // 10
-
     async def put(
         self, items: Sequence[Item], *, background: bool = False, keep_decisions: bool = False
     ) -> asyncio.Future[list[Decision]]:

@@ -27,7 +27,6 @@ from taskwarden.site import Site
 from taskwarden.store import site as site_row
 
 DECIDING_BUDGET = 0.25  # seconds; slow handlers make batches smaller, not snapshots older
-STREAM_PACE = 0.012  # seconds between batches while events keep coming; each has a fixed cost for the engine's server
 CONFLICTS_BEFORE_HALVING = 3
 CLEAN_BEFORE_OVERLAPPING = 2  # writes in a row; an overlapping write that fails has written rows in vain
 FIRST_RESERVATION, LONGEST_RESERVATION = 1.0, 16.0
@@ -73,12 +72,8 @@ class Pipeline:
     async def _run(self, tasks: asyncio.TaskGroup, patience: float | None) -> None:
         ahead: Step | None = None
         writing: asyncio.Task[Exception | None] | None = None
-        taken_at = 0.0
         while True:
-            if writing and not writing.done() and self.backlog.is_trickling:
-                await asyncio.sleep(taken_at + STREAM_PACE - time.monotonic())
             batch = self.backlog.take()
-            taken_at = time.monotonic() if batch else taken_at
             self.turned_at = time.monotonic() if batch or writing else None
             if batch is None and not (writing and writing.done()):
                 await self.backlog.arrived.wait()
