@@ -146,6 +146,7 @@ class Pipeline:
         if self.down_since is not None:
             self.down_since = None
             log.info("database_back")
+        self.decider.forget(chain(step.decision.watches, step.decision.failures))
         for observe in self.observers:
             observe(step)
         for item in step.batch.items:

@@ -5,7 +5,6 @@ import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing
 from datetime import datetime
-from itertools import chain
 
 from taskwarden.database import Database
 from taskwarden.engine.layout import Layout
@@ -14,7 +13,7 @@ from taskwarden.model.decisions import Arrival, Decision, Snapshot
 from taskwarden.runtime.backlog import Item
 from taskwarden.runtime.decider import end_previews, preview
 from taskwarden.runtime.intake import MessageIntake
-from taskwarden.runtime.pipeline import Pipeline, Step
+from taskwarden.runtime.pipeline import Pipeline
 from taskwarden.runtime.reader import Reader
 from taskwarden.runtime.startup import checked_layout, connect
 from taskwarden.runtime.supervision import supervised
@@ -37,7 +36,6 @@ class Worker:
         writer = Writer(database, layout, site.settings.shadow)
         self._guard = ZoneGuard(site, database)
         self.pipeline = Pipeline(site, database, self._reader(measuring=True), writer)
-        self.pipeline.observers.append(self._after_commit)
         self.timers = Timers(site, database, self.pipeline.backlog, self._guard)
         self.sweep = Sweep(site, database, layout, self.pipeline.backlog)
         self._lone_reader = self._reader()
@@ -72,9 +70,6 @@ class Worker:
     def close(self) -> None:
         self.pipeline.decider.close()
         end_previews(self.site)
-
-    def _after_commit(self, step: Step) -> None:
-        self.pipeline.decider.forget(chain(step.decision.watches, step.decision.failures))
 
 
 @asynccontextmanager

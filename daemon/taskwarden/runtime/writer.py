@@ -50,8 +50,10 @@ class Writer:
             else:
                 try:
                     rows = await connection.fetch(text, *arguments)
-                except LockNotAvailable as error:
-                    raise (error if stamps.before is None else Stale) from None
+                except LockNotAvailable:
+                    if stamps.before is None:
+                        raise
+                    raise Stale from None
             [(valid, conflicts, woke)] = rows
             if conflicts:
                 raise Conflict(conflicts)
