@@ -10,7 +10,8 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from stack.maven import FORWARDER, ROOT, StackError, forwarder_jar, run
+from stack import ROOT
+from stack.maven import FORWARDER, StackError, forwarder_jar, run
 
 UV = Path(sys.executable).with_name("uv")
 GLIBC = 28  # 2.28, as in RHEL 8 and Debian 10. Left to itself, pip would choose wheels for this machine's.

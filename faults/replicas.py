@@ -11,9 +11,9 @@ from pathlib import Path
 import aiohttp
 
 from faults.proxy import Proxy
+from stack import ROOT
 from stack.jvm import LOOPBACK, free_ports
 
-ROOT = Path(__file__).parent.parent
 START_SECONDS = 120
 
 

@@ -22,9 +22,6 @@ class EngineError(Exception):
         cause = "" if root_class == java_class else f" (caused by {root_class}: {root_message})"
         super().__init__(f"{java_class}: {message}{cause}")
         self.java_class = java_class
-        self.message = message
-        self.root_class = root_class
-        self.root_message = root_message
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ class Engine:
         return self._jvm.log()
 
     async def call(self, service: str, method: str, *arguments: object, user: str | None = None) -> Any:
-        """`call("task", "setPriority", id, 80)`. Besides the services: engine, configuration, forwarder."""
+        """`call("task", "setPriority", id, 80)`. Besides the services: configuration, forwarder, host, bench."""
         return await self.chain(service, (method, *arguments), user=user)
 
     async def chain(

@@ -8,7 +8,8 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from stack import ROOT
+
 CACHE = ROOT / ".cache/java"
 JAVA = ROOT / "stack/java"
 FORWARDER = ROOT / "deploy/forwarder"

@@ -1,11 +1,7 @@
 """A real Mosquitto, with an open port and, on request, one that wants TLS, a client certificate and a password."""
 
 import getpass
-import os
-import shutil
-import socket
 import subprocess
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 from stack.jvm import LOOPBACK, free_ports
 from stack.maven import StackError
+from stack.programs import comes_up, installed
 
-PROGRAM = shutil.which("mosquitto", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"]))
 USERNAME, PASSWORD, KEY_PASSWORD = "taskwarden", "br0ker-s3cret", "key-s3cret"
 
 
@@ -54,17 +50,12 @@ class Mosquitto:
         return files | {"url": f"mqtts://{LOOPBACK}:{self.secure_port}", "username": USERNAME, "password": PASSWORD}
 
     def start(self) -> None:
-        if PROGRAM is None:
-            raise StackError("Mosquitto is missing: install the package mosquitto.")
+        command = [installed("mosquitto"), "-c", "conf"]
         (self._folder / "conf").write_text("\n".join([*self._settings, ""]))
         with (self._folder / "log").open("ab") as log:
-            self._process = subprocess.Popen([PROGRAM, "-c", "conf"], cwd=self._folder, stdout=log, stderr=log)
-        while self._process.poll() is None:
-            with socket.socket() as probe:
-                if probe.connect_ex((LOOPBACK, self.port)) == 0:
-                    return
-            time.sleep(0.01)
-        raise StackError(f"Mosquitto did not start:\n{(self._folder / 'log').read_text()}")
+            self._process = subprocess.Popen(command, cwd=self._folder, stdout=log, stderr=log)
+        if not comes_up(self._process, self.port):
+            raise StackError(f"Mosquitto did not start:\n{(self._folder / 'log').read_text()}")
 
     def stop(self) -> None:
         """It saves its sessions, and `start` brings them back."""

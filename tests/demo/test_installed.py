@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from stack import ROOT
 from tests.demo.watching import FIRST_ASSIGNMENT, WITHOUT_SYSTEM_POSTGRES, watched
+from tests.fixtures.machine import not_tested
 
-ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")
 ARGUMENTS = ("demo", "--listen", "127.0.0.1:0")
 
@@ -39,9 +40,7 @@ def shared_python():
         check = ["env", python, "-c", "import sys; sys.exit(sys.version_info < (3, 11))"]
         if subprocess.run(check, cwd="/", capture_output=True, **ordinary_user()).returncode == 0:
             return python
-    if os.environ.get("CI") == "true":
-        pytest.fail("No Python 3.11 can be run by an ordinary user.")
-    pytest.skip("NOT TESTED as an ordinary user, who can run no Python 3.11 here.")
+    return not_tested("an ordinary user can run no Python 3.11 here")
 
 
 @pytest.fixture(scope="module")

@@ -18,6 +18,7 @@ import pytest
 
 from taskwarden.demo import postgres as module
 from taskwarden.demo.postgres import PostgresError, embedded_postgres
+from tests.fixtures.machine import is_running, not_tested
 
 AS_ROOT = os.geteuid() == 0
 
@@ -54,11 +55,6 @@ def server_pid(folder):
     return int((folder / "data/postmaster.pid").read_text().splitlines()[0])
 
 
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
-    return bool(state) and not state.startswith("Z")
-
-
 def eventually(condition):
     deadline = time.monotonic() + 60
     while not condition():
@@ -91,8 +87,8 @@ def owner(site, binaries="system", user=""):
 def test_it_serves_and_leaves_nothing_behind(readable_site, binaries, user):
     if user == "root" and not AS_ROOT:
         pytest.skip("The tests are not run by root.")
-    if binaries == "system" and module._system_binaries() is None and os.environ.get("CI") != "true":
-        pytest.skip("NOT TESTED with the system's PostgreSQL: there is none.")
+    if binaries == "system" and module._system_binaries() is None:
+        not_tested("the system has no PostgreSQL")
     become = "daemon" if AS_ROOT and user == "ordinary" else ""
     server_user = pwd.getpwnam(become or "nobody").pw_uid if AS_ROOT else os.geteuid()
 

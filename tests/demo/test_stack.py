@@ -1,13 +1,12 @@
 """`make stack`, as a process."""
 
 import sys
-from pathlib import Path
 
 import pytest
 
+from stack import ROOT
 from tests.demo.watching import STORY, watched
 
-ROOT = Path(__file__).parents[2]
 STACK = (sys.executable, "-m", "stack", "--listen", "127.0.0.1:0")
 
 

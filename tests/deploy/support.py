@@ -1,34 +1,17 @@
 """What the tests of the deployment files share."""
 
 import asyncio
-import os
-import shutil
 import socket
-import subprocess
 from contextlib import contextmanager
-from pathlib import Path
 
 import aiohttp
 import asyncpg
-import pytest
 
+from stack import ROOT
 from taskwarden.demo.engine import create_tables
 from taskwarden.demo.postgres import embedded_postgres
 
-ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
-
-
-def needs(program):
-    missing = shutil.which(program) is None and os.environ.get("CI") != "true"
-    return pytest.mark.skipif(missing, reason=f"NOT TESTED: {program} is not installed")
-
-
-def run(*command, **options):
-    """All that the command printed, if it succeeds."""
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
-    assert done.returncode == 0, done.stdout
-    return done.stdout
 
 
 @contextmanager

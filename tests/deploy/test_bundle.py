@@ -8,8 +8,9 @@ import zipfile
 
 import pytest
 
-from tests.deploy.support import ROOT, run
+from stack import ROOT
 from tests.fixtures.daemon import clean_environment
+from tests.fixtures.machine import run
 from tests.runtime.support import new_task
 
 pytestmark = [pytest.mark.java, pytest.mark.skipif(sys.platform != "linux", reason="a bundle is for Linux")]

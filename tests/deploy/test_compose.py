@@ -8,10 +8,12 @@ import asyncpg
 import pytest
 import yaml
 
+from stack import ROOT
 from taskwarden.demo.engine import SimulatedEngine, create_tables
 from taskwarden.demo.postgres import embedded_postgres
-from tests.deploy.support import DEPLOY, ROOT, needs, run
+from tests.deploy.support import DEPLOY
 from tests.fixtures.daemon import clean_environment, taskwarden
+from tests.fixtures.machine import needs, run
 from tests.fixtures.postgres import ZONE
 from tests.runtime.support import new_task
 

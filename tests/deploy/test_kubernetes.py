@@ -8,8 +8,9 @@ import aiohttp
 import yaml
 
 from stack.jvm import free_ports
-from tests.deploy.support import DEPLOY, answers, run, status
+from tests.deploy.support import DEPLOY, answers, status
 from tests.fixtures.daemon import TASKWARDEN, eventually, logged, process
+from tests.fixtures.machine import run
 
 FOLDER = DEPLOY / "kubernetes"
 RESOURCES = [FOLDER / name for name in yaml.safe_load((FOLDER / "kustomization.yaml").read_text())["resources"]]

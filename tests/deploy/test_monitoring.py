@@ -11,11 +11,13 @@ import aiohttp
 import pytest
 import yaml
 
+from stack import ROOT
 from stack.jvm import free_ports
 from taskwarden.inspection import gauges
 from tests.demo.watching import FIRST_ASSIGNMENT, watched
-from tests.deploy.support import DEPLOY, ROOT, answers, needs, run
+from tests.deploy.support import DEPLOY, answers
 from tests.fixtures.daemon import TASKWARDEN, eventually, serving
+from tests.fixtures.machine import needs, run
 
 RULES = DEPLOY / "prometheus/rules.yml"
 ALERTS = [rule for group in yaml.safe_load(RULES.read_text())["groups"] for rule in group["rules"]]

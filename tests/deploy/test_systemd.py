@@ -8,8 +8,9 @@ from contextlib import closing
 
 import pytest
 
-from tests.deploy.support import DEPLOY, Manager, needs, run, status
+from tests.deploy.support import DEPLOY, Manager, status
 from tests.fixtures.daemon import TASKWARDEN, logged, prepare, process, site_for
+from tests.fixtures.machine import needs, run
 
 UNIT = (DEPLOY / "systemd/taskwarden.service").read_text()
 

@@ -3,14 +3,13 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from stack import ROOT
 from tests.fixtures.daemon import clean_environment, event, prepare, site_for, taskwarden, write_settings
 from tests.runtime.support import POOL, clerks
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "README.zh.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

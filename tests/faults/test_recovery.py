@@ -1,20 +1,14 @@
 """Nobody waits for a replica that is frozen or dead. The commands in faults/ measure how long it takes."""
 
-import os
-
 import pytest
 
 from faults.freezes import each_round_trip, two_replicas
 from faults.stage import SIMULATED, Setup, open_stage
-from stack.pgbouncer import PROGRAM
 from tests.fixtures.daemon import eventually
-
-needs_pooler = pytest.mark.skipif(
-    PROGRAM is None and os.environ.get("CI") != "true", reason="NOT TESTED behind a pooler: no pgbouncer"
-)
+from tests.fixtures.machine import needs
 
 
-@pytest.mark.parametrize("pooler", [False, pytest.param(True, marks=needs_pooler)])
+@pytest.mark.parametrize("pooler", [False, pytest.param(True, marks=needs("pgbouncer"))])
 async def test_a_replica_frozen_at_any_round_trip_of_a_write_is_not_waited_for(tmp_path, pooler):
     async with two_replicas(tmp_path, pooler=pooler, sql=True) as stage:
         freezes = [freeze async for freeze in each_round_trip(stage, explicit=True)]

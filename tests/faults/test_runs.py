@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from faults import report
-from faults.replicas import ROOT
 from faults.run import run
 from faults.stage import SIMULATED, Setup
 from faults.troubles import FAULTS
+from stack import ROOT
 
 CASES = {
     "early_ack": ("kill", "Nothing is lost", "still waits"),

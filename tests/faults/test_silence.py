@@ -14,8 +14,8 @@ from taskwarden.database import DATABASE_ERRORS, open_database
 from taskwarden.runtime import stalls
 from taskwarden.store import schema
 from taskwarden.store import stalls as stored_stalls
-from tests.faults.test_recovery import needs_pooler
 from tests.fixtures.daemon import eventually, serving
+from tests.fixtures.machine import needs
 from tests.runtime.support import clerks, new_task
 
 PATIENCE = 60  # seconds; the driver's own is 120
@@ -106,7 +106,7 @@ async def test_a_result_that_is_not_read_is_ended_only_when_no_client_would_wait
             await promptly(reading)
 
 
-@pytest.mark.parametrize("pooler", [False, pytest.param(True, marks=needs_pooler)])
+@pytest.mark.parametrize("pooler", [False, pytest.param(True, marks=needs("pgbouncer"))])
 async def test_a_replica_ends_our_stalled_transactions_and_no_others(engine, database_url, monkeypatch, pooler):
     monkeypatch.setattr(stalls, "POLL_SECONDS", 0.3)
     monkeypatch.setattr(stalls, "STALLED_SECONDS", 3600)  # until the clients are in place

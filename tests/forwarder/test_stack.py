@@ -1,7 +1,6 @@
 """The stack's own parts: what the other tests take for granted."""
 
 import asyncio
-import socket
 import ssl
 import sys
 from asyncio.subprocess import PIPE
@@ -12,9 +11,10 @@ import asyncpg
 import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
+from stack import ROOT
 from stack.bpmn import BoundaryTimer, Call, Parallel, SendBack, UserTask, process
 from stack.client import EngineError
-from stack.maven import ROOT
+from stack.programs import is_listening
 from tests.forwarder.support import until
 
 NOON = datetime(2026, 3, 2, 4, tzinfo=UTC)  # in Shanghai
@@ -138,11 +138,10 @@ with running_kafka() as broker:
 """
     parent = await asyncio.create_subprocess_exec(sys.executable, "-c", script, cwd=ROOT, stdin=PIPE, stdout=PIPE)
     address, folder = (await parent.stdout.readline()).decode().split(maxsplit=1)
-    host, port = address.split(":")
+    port = int(address.partition(":")[2])
 
     def remains():
-        with socket.socket() as probe:
-            return probe.connect_ex((host, int(port))) == 0, Path(folder.strip()).exists()
+        return is_listening(port), Path(folder.strip()).exists()
 
     async def gone():
         return remains() == (False, False)

@@ -1,23 +1,24 @@
 import asyncio
-import os
 import signal
 
 import aiomqtt
 import pytest
 
 from stack.jvm import LOOPBACK
-from stack.mosquitto import PROGRAM, running_mosquitto
+from stack.mosquitto import running_mosquitto
+from stack.programs import find
 from taskwarden.plugin import LARGEST_MESSAGE, SettingsError, Unavailable
 from taskwarden.site import build_listener
 from taskwarden_listeners import mqtt, mqtt_session
 from tests.fixtures.daemon import event, eventually, logged, process, serving, write_settings
+from tests.fixtures.machine import not_tested
 from tests.listeners.support import Desk, causes, listening, numbered, padded, settings_for, shows, until
 
 
 @pytest.fixture
 def broker(request):
-    if PROGRAM is None and os.environ.get("CI") != "true":
-        pytest.skip("NOT TESTED on a real MQTT broker: no mosquitto")
+    if not find("mosquitto"):
+        not_tested("mosquitto is not installed")
     with running_mosquitto(*getattr(request, "param", ())) as broker:
         broker.table = {"url": broker.url, "topics": ["engine/+"], "client_id": "one"}
         yield broker

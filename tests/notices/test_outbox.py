@@ -114,7 +114,7 @@ async def test_a_rejected_entry_is_a_dead_letter_that_can_be_revived_or_discarde
     assert await outbox_letters.revive(post.pool, first["id"], post.clock.now())
     for unknown in (first["id"], "1", "delivery-", "delivery-" + "9" * 30):
         assert not await outbox_letters.revive(post.pool, unknown, post.clock.now())
-    await outbox_letters.discard(post.pool, second["id"])
+    await outbox_letters.discard(post.pool, [second["id"]])
     await post.after()
     assert [body["id"] for body in hook.taken] == ids[:1]
     assert await post.outcomes() == ["sent", "discarded"]

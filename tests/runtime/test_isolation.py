@@ -21,6 +21,7 @@ from taskwarden.runtime.decider import looks
 from taskwarden.runtime.foresight import foresee
 from taskwarden.store.directory import replace_lists
 from tests.fixtures.daemon import driven, event, eventually, logged, prepare, process, site_for, write_settings
+from tests.fixtures.machine import is_running
 from tests.runtime.support import POOL, SECOND, assignees, clerks, new_task
 
 PLUGIN = '''
@@ -98,13 +99,6 @@ def harmed(plugin):
     """The id of the process, for each time that the plugin did harm."""
     record = plugin.with_name("harmed")
     return [int(line) for line in record.read_text().split()] if record.exists() else []
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
 
 
 def children_of(pid):

@@ -1,7 +1,6 @@
 """Through a real PgBouncer in transaction pooling, whose few sessions the engine shares with us."""
 
 import asyncio
-import os
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
@@ -12,17 +11,16 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from stack.jvm import LOOPBACK
-from stack.pgbouncer import PROGRAM, running_pgbouncer
+from stack.pgbouncer import running_pgbouncer
 from taskwarden.demo.engine import SimulatedEngine
 from tests.fixtures.daemon import eventually, serving, taskwarden, write_settings
+from tests.fixtures.machine import needs
 from tests.fixtures.postgres import ZONE
 from tests.runtime.support import new_task
 
 SESSIONS = 3
 
-pytestmark = pytest.mark.skipif(
-    PROGRAM is None and os.environ.get("CI") != "true", reason="NOT TESTED behind a pooler: no pgbouncer"
-)
+pytestmark = needs("pgbouncer")
 
 
 @pytest.fixture

@@ -3,16 +3,15 @@
 import csv
 import json
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
+from stack import ROOT
 from taskwarden.inspection import shadow_report as reports
 from taskwarden.plugin import Absence
 from tests.fixtures.daemon import driven, eventually, serving, taskwarden, write_settings
 from tests.runtime.support import POOL, assignees, clerks, new_task
 
-ROOT = Path(__file__).parents[2]
 DAY = timedelta(days=1)
 SOURCE = """
 [directory.queries]
