@@ -1,6 +1,5 @@
 """Prints the lists of `inspect`: a screenful for people, and every row, as it comes, for programs."""
 
-import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from datetime import datetime, tzinfo
 from typing import Any, TypeVar
@@ -8,10 +7,9 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
-from taskwarden.cli.output import print_listing
+from taskwarden.cli.output import print_listing, print_pages
 from taskwarden.inspection.inspector import LARGEST_PAGE, PAGE, Inspector, Question
 from taskwarden.inspection.phrases import Span, fact_in_words
-from taskwarden.model.spreadsheets import csv_chunks
 
 LONGEST_CELL = 160
 _SENTENCES = ("what", "waiting_for")  # columns that are never cut short
@@ -66,23 +64,10 @@ async def _print(
     zone: tzinfo,
     empty: str,
 ) -> None:
-    if form == "json":
-        await _print_array(pages)
-    elif form == "csv":
-        cells = ([[row[name] for name in fields] for row in rows] async for rows in pages)
-        async for chunk in csv_chunks(fields, cells, zone):
-            sys.stdout.buffer.write(chunk)
+    if form:
+        await print_pages(pages, fields, form, zone)
     else:
         print_table([row async for rows in pages for row in rows], columns, zone, empty)
-
-
-async def _print_array(pages: AsyncIterator[list[Record]]) -> None:
-    before = b"[\n"
-    async for rows in pages:
-        if rows:
-            sys.stdout.buffer.write(before + b",\n".join(map(msgspec.json.encode, rows)))
-            before = b",\n"
-    sys.stdout.buffer.write(b"[]\n" if before == b"[\n" else b"\n]\n")
 
 
 def print_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str], zone: tzinfo, empty: str) -> None:

@@ -1,7 +1,7 @@
 """Prints results for people, as JSON or as CSV."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import AsyncIterable, Iterable, Mapping, Sequence
 from datetime import datetime, tzinfo
 from typing import Any
 
@@ -50,6 +50,28 @@ def print_listing(
         _print_table([[name.replace("_", " ").upper() for name in columns], *lines])
     else:
         click.echo(empty)
+
+
+async def print_pages(
+    pages: AsyncIterable[Sequence[Mapping[str, Any]]], fields: Sequence[str], form: str, zone: tzinfo
+) -> None:
+    """As JSON or CSV, each as it comes. JSON has every key of the rows, and CSV has `fields`."""
+    import msgspec
+
+    from taskwarden.model.spreadsheets import csv_chunks
+
+    write = sys.stdout.buffer.write
+    if form == "csv":
+        cells = ([[row[name] for name in fields] for row in rows] async for rows in pages)
+        async for chunk in csv_chunks(fields, cells, zone):
+            write(chunk)
+        return
+    before = b"[\n"
+    async for rows in pages:
+        if rows:
+            write(before + b",\n".join(map(msgspec.json.encode, rows)))
+            before = b",\n"
+    write(b"[]\n" if before == b"[\n" else b"\n]\n")
 
 
 def _print_table(lines: Sequence[Sequence[str]]) -> None:

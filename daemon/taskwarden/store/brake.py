@@ -69,14 +69,17 @@ async def resume(pool: Pool, name: str, now: datetime) -> list[str]:
     return lifted
 
 
-async def takings_since(pool: Pool, since: datetime) -> list[Taking]:
-    rows = await pool.fetch(
+async def takings_since(connection: Connection | Pool, since: datetime) -> list[Taking]:
+    # Given joins, the planner would read every watch and all of the audit.
+    rows = await connection.fetch(
         f"""select task_id, at, handler, was, became, reason ->> 'code' from taskwarden.audit change
-           where action = 'assign' and not shadow
-             and task_id in (select task_id from taskwarden.audit join taskwarden.watch using (task_id, shadow)
-                             where at >= $1 and action = 'assign' and was not like '#%' and not shadow)
-             and {STANDS}
-           order by task_id, serial, position""",
+            where task_id = any(array(
+                      select task_id from taskwarden.audit taken
+                      where at >= $1 and action = 'assign' and was not like '#%' and not shadow
+                        and exists (select from taskwarden.watch
+                                    where task_id = taken.task_id and not shadow offset 0)))
+              and action = 'assign' and not shadow and {STANDS}
+            order by task_id, serial, position""",
         since,
     )
     return list(takings((Move(*row) for row in rows), since))

@@ -1,15 +1,12 @@
 """Reads back what we decided about tasks."""
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import Collection
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from taskwarden.database import Connection, Pool
 from taskwarden.model.watches import AuditEntry
 from taskwarden.store.audit import ENTRY, STANDS
-
-ROWS_AT_ONCE = 5000
-AUDIT_COLUMNS = ("at", "task_id", "case_id", "handler", "ordered_by", "action", "was", "became", "reason")
 
 
 class Recorded(NamedTuple):
@@ -58,7 +55,8 @@ async def shadow_choices(
     Also returns the id after which the next page begins.
     """
     last = await connection.fetchval(
-        "select max(task_id) from (select task_id from taskwarden.audit where task_id > $1 order by 1 limit $2) page",
+        """select max(task_id)
+           from (select task_id from taskwarden.audit where task_id > $1 and shadow order by 1 limit $2) page""",
         after,
         limit,
     )
@@ -75,24 +73,3 @@ async def shadow_choices(
         until,
     )
     return [Recorded(at, True, AuditEntry(*entry)) for at, *entry in rows], last
-
-
-async def audit_rows(
-    pool: Pool, shadow: bool, since: datetime | None, until: datetime | None
-) -> AsyncIterator[dict[str, Any]]:
-    """Task by task, in short transactions."""
-    key: tuple[Any, ...] = ("", 0, 0)
-    while rows := await pool.fetch(
-        f"""select {", ".join(AUDIT_COLUMNS)}, serial, position, shadow from taskwarden.audit
-            where (task_id, serial, position) > ($1, $2, $3) order by task_id, serial, position limit $4""",
-        *key,
-        ROWS_AT_ONCE,
-    ):
-        for row in rows:
-            if (
-                row["shadow"] == shadow
-                and (since is None or row["at"] >= since)
-                and (until is None or row["at"] < until)
-            ):
-                yield {name: row[name] for name in AUDIT_COLUMNS}
-        key = rows[-1]["task_id"], rows[-1]["serial"], rows[-1]["position"]

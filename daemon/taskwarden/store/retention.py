@@ -24,7 +24,7 @@ _OLD = {
 
 
 async def prune(pool: Pool, table: str, before: datetime) -> int:
-    """It goes by pages: an index on the time would cost every write more than it saves here."""
+    """It goes by pages, which needs no index on the time and passes each row that stays only once."""
     [(pages, version)] = await pool.fetch(
         """select pg_relation_size($1::text::regclass) / current_setting('block_size')::int,
                   current_setting('server_version_num')::int / 10000""",

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from taskwarden.cli.output import listing_options
+from taskwarden.cli.output import listing_options, print_pages
 from taskwarden.cli.period import period_options, read_period
 from taskwarden.cli.shell import with_site
 
@@ -16,26 +16,19 @@ if TYPE_CHECKING:
 @with_site
 async def command(site: "Site", since: str | None, until: str | None, form: str | None) -> None:
     """Export every decision with its reason, as CSV unless --json is given."""
-    import sys
-
     import msgspec
 
-    from taskwarden.model.spreadsheets import csv_head, csv_lines
     from taskwarden.runtime.startup import connect
-    from taskwarden.store.recollection import AUDIT_COLUMNS, audit_rows
+    from taskwarden.store import audit_export
 
-    start, end = read_period(site, since, until)
-    async with connect(site) as database:
-        rows = audit_rows(database.pool, site.settings.shadow, start, end)
+    def shown(row: audit_export.Row) -> audit_export.Row:
         if form == "json":
-            before = "["
-            async for row in rows:
-                sys.stdout.write(before + msgspec.json.encode(row | {"reason": msgspec.Raw(row["reason"])}).decode())
-                before = ",\n"
-            click.echo("[]" if before == "[" else "]")
-            return
-        output = sys.stdout.buffer
-        output.write(csv_head(AUDIT_COLUMNS))
-        async for row in rows:
-            row["at"] = row["at"].astimezone(site.zone).isoformat(" ", "milliseconds")
-            output.write(csv_lines([row.values()], site.zone))
+            return row | {"reason": msgspec.Raw(row["reason"])}
+        return row | {"at": row["at"].astimezone(site.zone).isoformat(" ", "milliseconds")}
+
+    period = read_period(site, since, until)
+    async with connect(site) as database:
+        pages = audit_export.pages(database.pool, site.settings.shadow, *period)
+        await print_pages(
+            (list(map(shown, rows)) async for rows in pages), audit_export.COLUMNS, form or "csv", site.zone
+        )
