@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from stack.jvm import LOOPBACK, free_ports
-from stack.maven import StackError
-from stack.programs import comes_up, installed
+from stack.maven import StackError, run
+from stack.programs import comes_up, installed, self_signed
 
 USERNAME, PASSWORD, KEY_PASSWORD = "taskwarden", "br0ker-s3cret", "key-s3cret"
 
@@ -34,20 +34,28 @@ class Mosquitto:
 
     def secure(self) -> dict[str, str]:
         """Add the second port, and return the listener's settings that reach it."""
-        for command in (
-            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem -out cert.pem"
-            f" -subj /CN=broker -addext subjectAltName=IP:{LOOPBACK}",
-            f"openssl pkey -in key.pem -aes128 -passout pass:{KEY_PASSWORD} -out locked.pem",
-            f"mosquitto_passwd -c -b passwords {USERNAME} {PASSWORD}",
-        ):
-            subprocess.run(command.split(), cwd=self._folder, check=True, capture_output=True)
+        certificate, key = self_signed(self._folder)
+        locked = self._folder / "locked.pem"
+        run("openssl", "pkey", "-in", key, "-aes128", "-passout", f"pass:{KEY_PASSWORD}", "-out", locked)
+        run("mosquitto_passwd", "-c", "-b", self._folder / "passwords", USERNAME, PASSWORD)
         self._settings += [f"listener {self.secure_port} {LOOPBACK}", "password_file passwords"]
-        self._settings += ["cafile cert.pem", "certfile cert.pem", "keyfile key.pem", "require_certificate true"]
+        self._settings += [
+            f"cafile {certificate}",
+            f"certfile {certificate}",
+            f"keyfile {key}",
+            "require_certificate true",
+        ]
         self.stop()
         self.start()
-        certificate, key = str(self._folder / "cert.pem"), str(self._folder / "locked.pem")
-        files = {"ca_file": certificate, "cert_file": certificate, "key_file": key, "key_password": KEY_PASSWORD}
-        return files | {"url": f"mqtts://{LOOPBACK}:{self.secure_port}", "username": USERNAME, "password": PASSWORD}
+        return {
+            "url": f"mqtts://{LOOPBACK}:{self.secure_port}",
+            "username": USERNAME,
+            "password": PASSWORD,
+            "ca_file": str(certificate),
+            "cert_file": str(certificate),
+            "key_file": str(locked),
+            "key_password": KEY_PASSWORD,
+        }
 
     def start(self) -> None:
         command = [installed("mosquitto"), "-c", "conf"]

@@ -1,13 +1,14 @@
-"""Servers that come as system packages."""
+"""Programs that come as system packages."""
 
 import os
 import shutil
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 from stack.jvm import LOOPBACK
-from stack.maven import StackError
+from stack.maven import StackError, run
 
 
 def find(program: str) -> str | None:
@@ -33,3 +34,11 @@ def comes_up(server: subprocess.Popen[bytes], port: int) -> bool:
             return True
         time.sleep(0.01)
     return False
+
+
+def self_signed(folder: Path) -> tuple[Path, Path]:
+    """A certificate for loopback's address alone, and its key."""
+    certificate, key = folder / "cert.pem", folder / "key.pem"
+    request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -addext subjectAltName=IP:{LOOPBACK}"
+    run("openssl", *request.split(), "-subj", "/CN=test", "-keyout", key, "-out", certificate)
+    return certificate, key

@@ -13,8 +13,6 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.fixtures.daemon import event, eventually, logged, prepare, process, site_for, taskwarden, write_settings
 from tests.runtime.support import assignees, clerks, new_task
 
-NOWHERE = "postgresql://warden:hunter2@127.0.0.1:1/engine"
-
 
 @pytest.fixture
 async def folder(tmp_path, database_url):
@@ -44,19 +42,20 @@ async def test_from_an_empty_database_to_a_first_allocation(engine, database_url
     assert await assignees(engine, *tasks) == ["007", "008", "007"]
 
 
-def test_an_unreachable_database_is_one_sentence(tmp_path):
-    variables = {"TASKWARDEN_DATABASE__URL": NOWHERE, "TASKWARDEN_ENGINE__TIMEZONE": "UTC"}
-    assert_one_sentence(taskwarden(tmp_path, "migrate", **variables), 1, "Cannot connect", "127.0.0.1:1/engine")
+def test_an_unreachable_database_is_one_sentence(tmp_path, nowhere):
+    url = f"postgresql://warden:hunter2@{nowhere}/engine"
+    variables = {"TASKWARDEN_DATABASE__URL": url, "TASKWARDEN_ENGINE__TIMEZONE": "UTC"}
+    assert_one_sentence(taskwarden(tmp_path, "migrate", **variables), 1, "Cannot connect", f"{nowhere}/engine")
 
 
-@pytest.mark.parametrize("url", ["127.0.0.1:1/engine?password=top@hunter2", "127.0.0.1:1/hunter2@db/engine"])
-def test_no_part_of_an_unescaped_password_is_shown(tmp_path, url):
-    write_settings(tmp_path, f"postgresql://{url}")
+@pytest.mark.parametrize("path", ["engine?password=top@hunter2", "hunter2@db/engine"])
+def test_no_part_of_an_unescaped_password_is_shown(tmp_path, nowhere, path):
+    write_settings(tmp_path, f"postgresql://{nowhere}/{path}")
     assert_one_sentence(taskwarden(tmp_path, "migrate"), 1, "Cannot connect")
 
 
-def test_a_wrong_setting_is_one_sentence_and_status_2(tmp_path):
-    write_settings(tmp_path, NOWHERE, "shadwo = true")
+def test_a_wrong_setting_is_one_sentence_and_status_2(tmp_path, nowhere):
+    write_settings(tmp_path, f"postgresql://warden:hunter2@{nowhere}/engine", "shadwo = true")
     assert_one_sentence(taskwarden(tmp_path, "run"), 2, "'shadwo'", "'shadow'")
     assert_one_sentence(taskwarden(tmp_path, "run", "--config", "other.toml"), 2, "other.toml")
     assert_one_sentence(taskwarden(tmp_path, "--config", "other.toml", "run"), 2, "other.toml")

@@ -6,8 +6,6 @@ from zoneinfo import ZoneInfo
 
 import aiohttp
 import pytest
-from aiohttp import web
-from aiohttp.test_utils import TestServer as LocalServer
 from prometheus_client.parser import text_string_to_metric_families
 
 from stack.bpmn import BoundaryTimer, UserTask, process
@@ -47,9 +45,8 @@ def far_away_process(monkeypatch):
     time.tzset()
 
 
-async def test_a_restart_repeats_no_step_and_escalates_once_for_its_downtime(database_url, engine):
-    clock = ManualClock(MONDAY)
-    engine.now = clock.now
+async def test_a_restart_repeats_no_step_and_escalates_once_for_its_downtime(database_url, engine, clock):
+    clock.move_to(MONDAY)
     settings = policy('{ do = "escalate", every = "PT1H", times = 3 }', deadline="PT1H")
     task = await engine.create_task(await engine.start(), "review", "u1")
     holders = []
@@ -63,9 +60,8 @@ async def test_a_restart_repeats_no_step_and_escalates_once_for_its_downtime(dat
     assert [row["outcome"] for row in outcomes] == ["timeout"]
 
 
-async def test_shadow_mode_climbs_the_ladder_and_leaves_the_engine_alone(database_url, engine):
-    clock = ManualClock(MONDAY)
-    engine.now = clock.now
+async def test_shadow_mode_climbs_the_ladder_and_leaves_the_engine_alone(database_url, engine, clock):
+    clock.move_to(MONDAY)
     settings = "shadow = true\n" + policy('{ do = "escalate", every = "PT1H", times = 2 }', deadline="PT1H")
     async with driven(database_url, settings, clock=clock, **DIRECTORY) as warden:
         task = await engine.create_task(await engine.start(), "review", "u1")
@@ -76,26 +72,13 @@ async def test_shadow_mode_climbs_the_ladder_and_leaves_the_engine_alone(databas
     assert await engine.task(task) == before
 
 
-@pytest.fixture
-async def hook():
-    async def take(request):
-        server.taken.append(await request.json())
-        return web.Response(status=204)
-
-    app = web.Application()
-    app.router.add_post("/", take)
-    async with LocalServer(app) as server:
-        server.taken = []
-        yield server
-
-
 async def metrics(service):
     async with aiohttp.request("GET", f"{service.url}/metrics") as reply:
         families = text_string_to_metric_families(await reply.text())
     return {sample.name.removeprefix("taskwarden_"): sample.value for family in families for sample in family.samples}
 
 
-async def test_on_flowable_and_kafka_an_overdue_task_goes_to_the_manager(engines, kafka, hook):
+async def test_on_flowable_and_kafka_an_overdue_task_goes_to_the_manager(engines, kafka, webhook):
     with engines.fresh("flowable-7", forward=True) as engine:
         clock = ManualClock(datetime.now(UTC).replace(microsecond=0))
         await engine.set_clock(clock.now())
@@ -104,7 +87,7 @@ async def test_on_flowable_and_kafka_an_overdue_task_goes_to_the_manager(engines
         settings = f"""
             sweep.every = "P30D"  # so that only Kafka can bring the news
             listeners.kafka = {{ bootstrap_servers = "{kafka.bootstrap}", topics = ["{engine.topic}"] }}
-            channels.ops = {{ type = "webhook", url = "{hook.make_url("/")}", notices = ["escalated", "overdue"] }}
+            channels.ops = {{ type = "webhook", url = "{webhook.url}", notices = ["escalated", "overdue"] }}
             {policy('{ do = "escalate", timer = "late" }', match='{ process = "timed" }', deadline="P5D")}
             {policy(ESCALATE)}"""
 
@@ -134,14 +117,11 @@ async def test_on_flowable_and_kafka_an_overdue_task_goes_to_the_manager(engines
             assert await reads("escalations_total", 1)
             assert await reads("timeouts_total", 1)
 
-            async def two_notices():
-                return len(hook.taken) >= 2
-
-            await eventually(two_notices)
+            await eventually(lambda: len(webhook.taken) >= 2)
             await engine.complete(left.id, user="m1")
             await eventually(lambda: pool.fetchval("select count(*) = 0 from taskwarden.watch"))
             await service.daemon.outbox.flush()
-            assert sorted((notice["kind"], notice["taskId"], notice["recipient"]) for notice in hook.taken) == [
+            assert sorted((notice["kind"], notice["taskId"], notice["recipient"]) for notice in webhook.taken) == [
                 ("escalated", left.id, "m1"),
                 ("escalated", left.id, "u1"),
             ]

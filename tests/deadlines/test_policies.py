@@ -1,11 +1,11 @@
 import re
-from pathlib import Path
 
 import pytest
 
 from taskwarden.plugin import SettingsError
 from taskwarden.testing import Office
 from tests.deadlines.support import CALENDAR, ESCALATE, policy
+from tests.fixtures import manual
 
 
 @pytest.mark.parametrize(
@@ -39,8 +39,5 @@ def test_a_wrong_policy_gets_one_sentence(wrong, complaint):
 
 @pytest.mark.parametrize("page", ["deadlines.md", "calendars.md"])
 def test_the_manual_s_examples_are_valid(page):
-    text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
-    examples = re.findall(r"```toml\n(.*?)```", text, re.DOTALL)
-    assert examples
-    for example in examples:
+    for example in manual.examples(page, "toml"):
         Office(example if "[calendars.office]" in example else example + CALENDAR)

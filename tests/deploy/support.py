@@ -2,31 +2,12 @@
 
 import asyncio
 import socket
-from contextlib import contextmanager
 
 import aiohttp
-import asyncpg
 
 from stack import ROOT
-from taskwarden.demo.engine import create_tables
-from taskwarden.demo.postgres import embedded_postgres
 
 DEPLOY = ROOT / "deploy"
-
-
-@contextmanager
-def own_postgres():
-    """A server that the test may stop, with the engine's tables."""
-
-    async def fill():
-        connection = await asyncpg.connect(server.url())
-        await create_tables(connection)
-        await connection.close()
-
-    with embedded_postgres(settings={"fsync": "off"}) as server:
-        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-            runner.run(fill())
-        yield server
 
 
 async def status(url):

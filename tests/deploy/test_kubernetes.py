@@ -71,34 +71,32 @@ class Node:
             assert "taskwarden_database_up 0.0" in await (await http.get("/metrics")).text()
 
 
-async def test_a_pod_lives_through_outages_even_if_it_starts_in_one(server, tmp_path):
-    with socket.socket() as no_broker:
-        no_broker.bind(("127.0.0.1", 0))
-        kafka = f'[listeners.kafka]\nbootstrap_servers = "127.0.0.1:{no_broker.getsockname()[1]}"\ntopics = ["e"]'
-        node = Node(tmp_path, server.url(), kafka)
-        server.stop()
-        async with node.start("Deployment") as pod:
-            assert "Cannot connect" in (await logged(pod, "waiting_to_start"))["cause"]
-            await node.assert_alive_and_unready()
+async def test_a_pod_lives_through_outages_even_if_it_starts_in_one(own_postgres, tmp_path, nowhere):
+    kafka = f'[listeners.kafka]\nbootstrap_servers = "{nowhere}"\ntopics = ["e"]'
+    node = Node(tmp_path, own_postgres.url(), kafka)
+    own_postgres.stop()
+    async with node.start("Deployment") as pod:
+        assert "Cannot connect" in (await logged(pod, "waiting_to_start"))["cause"]
+        await node.assert_alive_and_unready()
 
-            server.start()
-            while "taskwarden migrate" not in (await logged(pod, "waiting_to_start"))["cause"]:
-                pass
-            await node.assert_alive_and_unready()
+        own_postgres.start()
+        while "taskwarden migrate" not in (await logged(pod, "waiting_to_start"))["cause"]:
+            pass
+        await node.assert_alive_and_unready()
 
-            async with node.start("Job") as migration:
-                assert await migration.wait() == 0
-            await logged(pod, "kafka_unavailable")
-            await eventually(answers(node.probe("readiness"), 200))
+        async with node.start("Job") as migration:
+            assert await migration.wait() == 0
+        await logged(pod, "kafka_unavailable")
+        await eventually(answers(node.probe("readiness"), 200))
 
-            server.stop()
-            await logged(pod, "loop_paused")
-            await node.assert_alive_and_unready()
+        own_postgres.stop()
+        await logged(pod, "loop_paused")
+        await node.assert_alive_and_unready()
 
-            server.start()
-            await eventually(answers(node.probe("readiness"), 200))
-            pod.send_signal(signal.SIGTERM)
-            assert await pod.wait() == 0
+        own_postgres.start()
+        await eventually(answers(node.probe("readiness"), 200))
+        pod.send_signal(signal.SIGTERM)
+        assert await pod.wait() == 0
 
 
 async def test_a_pod_that_waits_for_a_silent_database_stops_at_once(tmp_path):

@@ -11,11 +11,11 @@ import aiohttp
 import pytest
 import yaml
 
-from stack import ROOT
 from stack.jvm import free_ports
 from taskwarden.inspection import gauges
 from tests.demo.watching import FIRST_ASSIGNMENT, watched
 from tests.deploy.support import DEPLOY, answers
+from tests.fixtures import manual
 from tests.fixtures.daemon import TASKWARDEN, eventually, serving
 from tests.fixtures.machine import needs, run
 
@@ -39,7 +39,7 @@ def test_the_rules_pass_their_own_tests():
 def test_every_alert_is_seen_to_fire_and_has_its_runbook_entry():
     tests = yaml.safe_load(RULES.with_suffix(".test.yml").read_text())["tests"]
     fired = {check["alertname"] for test in tests for check in test["alert_rule_test"] if check["exp_alerts"]}
-    entries = re.findall(r"^### (\w+)$", (ROOT / "docs/alerts.md").read_text(encoding="utf-8"), re.MULTILINE)
+    entries = re.findall(r"^### (\w+)$", manual.page("alerts.md"), re.MULTILINE)
 
     assert [rule["alert"] for rule in ALERTS] == entries
     assert fired == set(entries)
@@ -133,7 +133,7 @@ async def test_every_rule_and_query_runs_on_what_the_daemon_exposes(kafka, flowa
             "taskwarden_consumer_lag",
             "taskwarden_engine_jobs",
         ):
-            await eventually(lambda awaited=awaited: prometheus.query(awaited), 60)
+            await eventually(lambda awaited=awaited: prometheus.query(awaited))
 
         assert await prometheus.unknown_in(expressions) == set()
         misspelt = ["max by (knid) (taskwarden_dead_letters)", 'taskwarden_engine_jobs{state="deed"}', "taskwarden_lag"]

@@ -1,7 +1,6 @@
 """A reload must not end the daemon or stop its work, even for a fault that reading the file does not show."""
 
 import signal
-import socket
 from contextlib import asynccontextmanager
 
 import pytest
@@ -64,13 +63,11 @@ async def test_a_plugin_that_cannot_be_built(refusing, plugin, tmp_path):
         (tmp_path / "out_of_order").touch()
 
 
-async def test_a_step_that_the_engine_has_no_call_for(refusing, engine, database_url, tmp_path):
+async def test_a_step_that_the_engine_has_no_call_for(refusing, engine, database_url, tmp_path, nowhere):
     await engine.pool.execute("alter table act_ru_task drop scope_id_")
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        async with refusing("", "no call for that", TASKWARDEN_ENGINE__REST__URL=url, TASKWARDEN_ENGINE__WRITE="sql"):
-            write_settings(tmp_path, database_url, policy('{ do = "jump", to = "archive" }'))
+    url = f"http://{nowhere}"
+    async with refusing("", "no call for that", TASKWARDEN_ENGINE__REST__URL=url, TASKWARDEN_ENGINE__WRITE="sql"):
+        write_settings(tmp_path, database_url, policy('{ do = "jump", to = "archive" }'))
 
 
 async def test_a_new_listener_that_cannot_work(refusing, database_url, tmp_path):
@@ -78,14 +75,12 @@ async def test_a_new_listener_that_cannot_work(refusing, database_url, tmp_path)
         write_settings(tmp_path, database_url, '[listeners.file]\npath = "missing.jsonl"')
 
 
-async def test_a_broker_that_is_down_is_no_fault_of_the_file(database_url, tmp_path):
+async def test_a_broker_that_is_down_is_no_fault_of_the_file(database_url, tmp_path, nowhere):
     await prepare(site_for(database_url))
     write_settings(tmp_path, database_url)
     async with process(tmp_path, "run") as daemon:
         await logged(daemon, "started")
-        with socket.socket() as closed:
-            closed.bind(("127.0.0.1", 0))
-            listener = f'bootstrap_servers = "127.0.0.1:{closed.getsockname()[1]}"\ntopics = ["events"]'
-            write_settings(tmp_path, database_url, f"[listeners.kafka]\n{listener}")
-            daemon.send_signal(signal.SIGHUP)
-            assert (await logged(daemon, "started"))["listeners"] == ["kafka"]
+        listener = f'bootstrap_servers = "{nowhere}"\ntopics = ["events"]'
+        write_settings(tmp_path, database_url, f"[listeners.kafka]\n{listener}")
+        daemon.send_signal(signal.SIGHUP)
+        assert (await logged(daemon, "started"))["listeners"] == ["kafka"]

@@ -59,20 +59,20 @@ async def test_it_says_ready_feeds_the_watchdog_and_says_stopping(database_url, 
             assert await daemon.wait() == 0
 
 
-async def test_a_reload_during_an_outage_does_not_starve_the_watchdog(server, tmp_path):
-    await prepare(site_for(server.url()))
+async def test_a_reload_during_an_outage_does_not_starve_the_watchdog(own_postgres, tmp_path):
+    await prepare(site_for(own_postgres.url()))
     manager = Manager(str(tmp_path / "notify"))
     with closing(manager.socket):
-        async with as_the_unit(tmp_path, server.url(), 'engine.timezone = "Asia/Shanghai"') as daemon:
+        async with as_the_unit(tmp_path, own_postgres.url(), 'engine.timezone = "Asia/Shanghai"') as daemon:
             await manager.hear_until("READY=1")
-            server.stop()
+            own_postgres.stop()
             daemon.send_signal(signal.SIGHUP)
             hearing = asyncio.create_task(manager.hear_until("nothing"))
             await logged(daemon, "waiting_to_start")
             hearing.cancel()
 
             assert [await manager.hear() for _ in range(15)] == 15 * ["WATCHDOG=1"]
-            server.start()
+            own_postgres.start()
             await manager.hear_until("READY=1")
 
 

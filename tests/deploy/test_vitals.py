@@ -107,11 +107,11 @@ async def frozen(server, backends):
 
 
 @pytest.mark.parametrize("outage", [stopped, frozen])
-async def test_waiting_out_an_outage_is_progress(server, manager, outage):
-    async with supervised_by(manager, server.url()) as service:
+async def test_waiting_out_an_outage_is_progress(own_postgres, manager, outage):
+    async with supervised_by(manager, own_postgres.url()) as service:
         pool = service.daemon.worker.database.pool
         backends = await pool.fetch("select pid from pg_stat_activity where application_name = 'taskwarden'")
-        async with outage(server, [pid for (pid,) in backends]):
+        async with outage(own_postgres, [pid for (pid,) in backends]):
             handling = asyncio.create_task(service.daemon.worker.handle([Look("t1")], "test"))
             await assert_fed_for(2.5, manager, service)
             assert not handling.done()

@@ -11,6 +11,7 @@ from taskwarden.directory import sources
 from taskwarden.model.errors import SettingsError, TaskwardenError
 from taskwarden.model.people import Pool
 from taskwarden.runtime.directory_sync import RETRY, DirectorySync
+from tests.fixtures.daemon import eventually
 
 STAFF = """create table staff as
            select 'u' || n as id, 'd1' as department, array['clerk', 'a, b'] as roles from generate_series(1, 20) n"""
@@ -27,12 +28,6 @@ class Replica(DirectorySync):
         return [self.registry.get_sample_value(f"taskwarden_directory_{n}") for n in ("age_seconds", "source_failing")]
 
 
-async def until(condition):
-    async with asyncio.timeout(20):
-        while not await condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
-
-
 def drop(path, text):
     path.write_text(text)
     os.utime(path, (0, 0))
@@ -42,7 +37,7 @@ async def test_the_daemon_syncs_at_start_and_then_periodically(site_with, databa
     await database.pool.execute(STAFF)
     replica, stop = Replica(site_with(queries=QUERIES), database), asyncio.Event()
     running = asyncio.create_task(replica.run(stop))
-    await until(version)
+    await eventually(version)
     assert (await stored()).pools == [Pool("a, b", "d1"), Pool("clerk", "d1")]
 
     async def emptied():
@@ -50,7 +45,7 @@ async def test_the_daemon_syncs_at_start_and_then_periodically(site_with, databa
 
     await database.pool.execute("delete from staff where id = 'u1'")
     clock.advance(timedelta(minutes=5))
-    await until(emptied)
+    await eventually(emptied)
     stop.set()
     await running
     assert await database.pool.fetchval("select count(*) from taskwarden.lease") == 0
@@ -137,7 +132,7 @@ async def test_an_outage_of_our_database_is_survived(site_with, database, databa
 async def test_a_hanging_source_does_not_delay_the_stop(site_with, database):
     stop = asyncio.Event()
     running = asyncio.create_task(Replica(site_with(queries={"people": "select pg_sleep(50)"}), database).run(stop))
-    await until(lambda: database.pool.fetchval("select true from pg_stat_activity where wait_event = 'PgSleep'"))
+    await eventually(lambda: database.pool.fetchval("select true from pg_stat_activity where wait_event = 'PgSleep'"))
     stop.set()
     await asyncio.wait_for(running, 20)
 

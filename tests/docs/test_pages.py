@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from stack import ROOT
+from tests.fixtures import manual
 from tests.fixtures.daemon import clean_environment, event, prepare, site_for, taskwarden, write_settings
 from tests.runtime.support import POOL, clerks
 
@@ -35,10 +36,7 @@ def test_the_readme_lists_every_page():
 @pytest.fixture
 def example(tmp_path):
     """The plugin page's package, built and installed into a folder of its own. Returns the variables that find it."""
-    page = (ROOT / "docs/plugins.md").read_text()
-    for name, text in re.findall(r'```\w+ title="(.+?)"\n(.*?)```', page, re.DOTALL):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
+    manual.write_files("plugins.md", tmp_path)
     install = ["uv", "pip", "install", "--quiet", "--system-certs", "--python", sys.executable, "--target", "installed"]
     subprocess.run([sys.executable, "-m", *install, "."], cwd=tmp_path, check=True)
     return {"PYTHONPATH": str(tmp_path / "installed")}

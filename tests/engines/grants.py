@@ -1,12 +1,11 @@
 """A role with the least rights, and a case that needs all of them."""
 
-from urllib.parse import urlsplit
-
 import asyncpg
 
 from stack.bpmn import Call, UserTask, process
 from taskwarden.engine.layout import missing_grants, probe
 from tests.engines.support import HOUR, POOL
+from tests.fixtures.network import changed_url
 
 POLICY = """
 [[policies]]
@@ -35,8 +34,7 @@ async def run_a_case(engine, warden):
 
 async def grant_what_is_asked(engine, database, role, *, writing):
     """Returns the role's URL."""
-    parts = urlsplit(engine.database_url)
-    url = parts._replace(netloc=f"{role}:{role}@{parts.hostname}:{parts.port}").geturl()
+    url = changed_url(engine.database_url, login=f"{role}:{role}")
     connection = await asyncpg.connect(url)
     layout = await probe(connection, engine.schema, engine.zone)
     await database.execute(" ".join(await missing_grants(connection, layout, writing=writing)))

@@ -34,10 +34,8 @@ def watched(url):
 
 
 async def blocked(connection, kind):
-    async def someone_waits():
-        return await connection.fetchval("select count(*) from pg_locks where locktype = $1 and not granted", kind)
-
-    await eventually(someone_waits)
+    query = "select count(*) from pg_locks where locktype = $1 and not granted"
+    await eventually(lambda: connection.fetchval(query, kind))
 
 
 BEFORE_ANY_LOCK = "trigger stall before insert on act_ru_task for each statement"

@@ -31,7 +31,7 @@ async def test_three_steps_reach_three_people_through_kafka(real, kafka, databas
         await real.start("claim", starter=CLERKS[1])
         done = []
         for _ in STEPS:
-            [task] = await daemon.eventually(allocated, 60)
+            [task] = await daemon.eventually(allocated)
             inbox = await real.chain("task", ["createTaskQuery"], ["taskAssignee", task.assignee], ["list"])
             assert [row["id"] for row in inbox] == [task.id]
             await real.complete(task.id, user=task.assignee)

@@ -84,7 +84,7 @@ async def test_the_log_shows_the_wait_and_the_deadlock_of_a_plain_update(real, d
     async with stalled(database, BEFORE_THE_TASK, real.complete(task.id)) as completion:
         writing = asyncio.create_task(plain.execute(statements))
         await blocked(database, "transactionid")
-        await eventually(lambda: asyncio.to_thread(log.waits))
+        await eventually(log.waits)
     with pytest.raises(EngineError, match="deadlock detected"):
         await completion
     await writing

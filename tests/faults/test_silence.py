@@ -8,7 +8,6 @@ import asyncpg
 import pytest
 
 from faults.proxy import ENGINE_WRITE, Proxy, Trap
-from stack.jvm import LOOPBACK
 from stack.pgbouncer import running_pgbouncer
 from taskwarden.database import DATABASE_ERRORS, open_database
 from taskwarden.runtime import stalls
@@ -16,16 +15,14 @@ from taskwarden.store import schema
 from taskwarden.store import stalls as stored_stalls
 from tests.fixtures.daemon import eventually, serving
 from tests.fixtures.machine import needs
+from tests.fixtures.network import changed_url
 from tests.runtime.support import clerks, new_task
 
 PATIENCE = 60  # seconds; the driver's own is 120
 
 
 def at_port(url, port):
-    parts = urlsplit(url)
-    return parts._replace(
-        netloc=f"{parts.username}:{parts.password}@{LOOPBACK}:{port}", query="sslmode=disable"
-    ).geturl()
+    return changed_url(url, port=port).partition("?")[0] + "?sslmode=disable"  # the proxy reads no TLS
 
 
 @asynccontextmanager
@@ -87,8 +84,8 @@ async def test_readiness_returns_with_no_further_event_after_a_write_was_cut(eng
             sweeping = asyncio.create_task(service.daemon.worker.sweep.once())
             assert await trap.springs_within(PATIENCE)
             was_down = []
-            pause = pipeline._reader.forget
-            pipeline._reader.forget = lambda: (was_down.append(pipeline.down_since), pause())
+            forget = pipeline._reader.forget
+            pipeline._reader.forget = lambda: (was_down.append(pipeline.down_since), forget())
         await promptly(sweeping)
         assert was_down[0] is not None
         assert await service.daemon.not_ready_because() is None

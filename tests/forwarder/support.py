@@ -1,15 +1,9 @@
-import asyncio
 import json
 
 from stack.bpmn import UserTask, process
+from tests.fixtures.daemon import eventually
 
 CLAIM = process("claim", UserTask("review", "#clerk#north"), UserTask("approve"))
-
-
-async def until(condition):
-    async with asyncio.timeout(90):
-        while not await condition():  # noqa: ASYNC110 - another process has no way to signal
-            await asyncio.sleep(0.02)
 
 
 async def counts(engine):
@@ -21,14 +15,11 @@ async def drained(engine):
     async def empty():
         return await engine.call("forwarder", "getWaiting") == 0
 
-    await until(empty)
+    await eventually(empty, 90)
 
 
 async def logged(engine, words):
-    async def found():
-        return words in engine.log()
-
-    await until(found)
+    await eventually(lambda: words in engine.log(), 90)
 
 
 def outline(events):

@@ -10,8 +10,8 @@ from aiohttp import web
 from aiokafka import AIOKafkaConsumer
 
 from stack.engine import ENGINES
-from stack.jvm import LOOPBACK
 from stack.maven import StackError, forwarder_jar
+from tests.fixtures.network import served
 from tests.forwarder.support import CLAIM, counts, drained, logged
 
 TOKEN = "s3cret-t0ken"
@@ -31,10 +31,8 @@ class Receiver:
         events = await request.json()
         await self.gate.wait()
         status = self.statuses.popleft() if self.statuses else 200
-        assert (request.headers["Authorization"], request.content_type) == (
-            f"Bearer {TOKEN}",
-            "application/json",
-        )
+        assert (request.method, request.path, request.content_type) == ("POST", "/events", "application/json")
+        assert request.headers["Authorization"] == f"Bearer {TOKEN}"
         self.requests.append((status, [event["processInstanceId"] for event in events]))
         return web.Response(status=status, headers={"Location": "/elsewhere"})
 
@@ -45,15 +43,10 @@ class Receiver:
 @pytest.fixture
 async def receiver():
     receiver = Receiver()
-    application = web.Application()
-    application.router.add_post("/events", receiver.handle)
-    runner = web.AppRunner(application)
-    await runner.setup()
-    await web.TCPSite(runner, LOOPBACK, 0).start()
-    receiver.settings["target"] = f"http://{LOOPBACK}:{runner.addresses[0][1]}"
-    yield receiver
-    receiver.gate.set()
-    await runner.cleanup()
+    async with served(receiver.handle) as url:
+        receiver.settings["target"] = url
+        yield receiver
+        receiver.gate.set()
 
 
 @pytest.mark.parametrize("name", ENGINES)

@@ -15,7 +15,7 @@ from stack import ROOT
 from stack.bpmn import BoundaryTimer, Call, Parallel, SendBack, UserTask, process
 from stack.client import EngineError
 from stack.programs import is_listening
-from tests.forwarder.support import until
+from tests.fixtures.daemon import eventually
 
 NOON = datetime(2026, 3, 2, 4, tzinfo=UTC)  # in Shanghai
 
@@ -143,10 +143,7 @@ with running_kafka() as broker:
     def remains():
         return is_listening(port), Path(folder.strip()).exists()
 
-    async def gone():
-        return remains() == (False, False)
-
     assert remains() == (True, True)
     parent.kill()
     await parent.wait()
-    await until(gone)
+    await eventually(lambda: remains() == (False, False))

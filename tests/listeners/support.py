@@ -18,13 +18,6 @@ def padded(task_id, size):
     return event(task_id, note="x" * (size - len(event(task_id, note=""))))
 
 
-async def until(condition, seconds=60):
-    async def probe():
-        return condition()
-
-    return await eventually(probe, seconds)
-
-
 async def shows(url, metric, value):
     """Wait until the one listener's metric has that value."""
 
@@ -32,7 +25,7 @@ async def shows(url, metric, value):
         async with aiohttp.request("GET", f"{url}/metrics") as answer:
             return re.search(rf'^taskwarden_{metric}{{listener="\w+"}} {value}\.0$', await answer.text(), re.MULTILINE)
 
-    await eventually(probe, 60)
+    await eventually(probe)
 
 
 class Office:
@@ -48,7 +41,7 @@ class Office:
         return POOL not in [await self.engine.assignee(task_id) for task_id in task_ids]
 
     async def allocated(self, *task_ids):
-        await eventually(lambda: self.is_allocated(*task_ids), 60)
+        await eventually(lambda: self.is_allocated(*task_ids))
 
     async def letters(self):
         rows = await self.pool.fetch("select id, origin, cause, body from taskwarden.dead_letter order by origin")
@@ -94,7 +87,7 @@ class Desk:
         return [message.body for message in self.messages]
 
     async def has(self, *bodies):
-        await until(lambda: set(bodies) <= set(self.bodies))
+        await eventually(lambda: set(bodies) <= set(self.bodies))
 
 
 @asynccontextmanager

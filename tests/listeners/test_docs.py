@@ -1,36 +1,32 @@
 import asyncio
 import re
 import tomllib
-from pathlib import Path
 
-from tests.fixtures.daemon import event, site_for
-from tests.listeners.support import Desk, until
+from tests.fixtures import manual
+from tests.fixtures.daemon import event, eventually, site_for
+from tests.listeners.support import Desk
 
-PAGE = (Path(__file__).parents[2] / "docs/events.md").read_text()
-
-
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
+PAGE = "events.md"
 
 
 def test_the_examples_are_valid_and_every_setting_is_listed(monkeypatch):
-    examples = [block for block in blocks("toml") if "listeners" in tomllib.loads(block)]
+    examples = [block for block in manual.examples(PAGE, "toml") if "listeners" in tomllib.loads(block)]
     assert len(examples) == 3
     for example in examples:
         with monkeypatch.context() as environment:
             for variable in re.findall(r"TASKWARDEN_\w+", example):
                 environment.setenv(variable, "007")
             [listener] = site_for("postgresql://unused", example).listeners.values()
-        assert [name for name, _ in listener.settings if f"`{name}`" not in PAGE] == []
+        assert [name for name, _ in listener.settings if f"`{name}`" not in manual.page(PAGE)] == []
 
 
 async def test_the_example_listener_works(tmp_path):
-    [source], module = blocks("python"), {"__name__": "spool"}
+    [source], module = manual.examples(PAGE, "python"), {"__name__": "spool"}
     exec(source, module)
     kind, desk, stop = module["SpoolListener"], Desk(), asyncio.Event()
     (tmp_path / "a.json").write_bytes(event("a"))
     listening = asyncio.create_task(kind(kind.Settings(folder=tmp_path)).listen(desk, stop))
-    await until(lambda: not (tmp_path / "a.json").exists())
+    await eventually(lambda: not (tmp_path / "a.json").exists())
     stop.set()
     await listening
     assert desk.bodies == [event("a")]

@@ -1,30 +1,28 @@
-"""On a server of its own: to stop the shared one would cut off the engines that other tests go on using."""
+"""The HTTP listener, on a PostgreSQL that the test stops."""
 
 import pytest
 
 from taskwarden.web import events
-from tests.deploy.conftest import server  # noqa: F401
 from tests.fixtures.daemon import event, eventually
-from tests.listeners.support import until
 from tests.listeners.test_http import post, service  # noqa: F401
 
 
 @pytest.fixture
-def database_url(server):  # noqa: F811
-    return server.url()
+def database_url(own_postgres):
+    return own_postgres.url()
 
 
-async def test_while_postgresql_is_down_the_answer_is_503(office, service, server, monkeypatch):  # noqa: F811
+async def test_while_postgresql_is_down_the_answer_is_503(office, service, own_postgres, monkeypatch):  # noqa: F811
     monkeypatch.setattr(events, "PATIENCE_SECONDS", 0.5)
     task = await office.task()
-    server.stop()
+    own_postgres.stop()
     try:
         assert (await post(service, event(task)))[0] == 503
-        await until(lambda: service.daemon.worker.pipeline.down_since)
+        await eventually(lambda: service.daemon.worker.pipeline.down_since)
         status, answer = await post(service, event(task))
         assert (status, answer["detail"]) == (503, "The database is unavailable: send the events again later.")
     finally:
-        server.start()
+        own_postgres.start()
 
     async def accepted():
         return (await post(service, event(task)))[0] == 200

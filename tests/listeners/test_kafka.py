@@ -5,12 +5,12 @@ import uuid
 import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
-from stack.jvm import LOOPBACK, free_ports
+from stack.jvm import LOOPBACK
 from taskwarden.plugin import LARGEST_MESSAGE, SettingsError, Unavailable
 from taskwarden.site import build_listener
 from taskwarden_listeners import kafka as module
 from tests.fixtures.daemon import event, eventually, logged, process, serving, write_settings
-from tests.listeners.support import causes, listening, numbered, padded, settings_for, shows, until
+from tests.listeners.support import causes, listening, numbered, padded, settings_for, shows
 
 
 class Topic:
@@ -62,13 +62,13 @@ def secure(kafka, topic, **changes):
 async def test_an_offset_is_committed_only_after_our_commit(topic):
     await topic.send(*numbered(3))
     async with listening("kafka", topic.table, holding=True) as desk:
-        await until(lambda: len(desk.messages) == desk.lag == 3)
+        await eventually(lambda: len(desk.messages) == desk.lag == 3)
         await topic.send(event("late"))
-        await until(lambda: len(desk.messages) == desk.lag == 4)
+        await eventually(lambda: len(desk.messages) == desk.lag == 4)
         assert await topic.committed() is None
         desk.commit()
         await topic.reaches(4)
-        await until(lambda: desk.lag == 0)
+        await eventually(lambda: desk.lag == 0)
     assert desk.messages[3].origin == f"kafka:{topic.name}/0@3"
 
 
@@ -96,7 +96,7 @@ async def test_a_kill_brings_the_message_again_and_sigterm_stops_cleanly(office,
     assert (await topic.committed(), await office.letters()) == (None, [])
 
     async with process(tmp_path, "run") as child:
-        await eventually(office.letters, 60)
+        await eventually(office.letters)
         await office.allocated(task)
         child.send_signal(signal.SIGTERM)
         log = await child.stderr.read()
@@ -115,17 +115,17 @@ async def test_replicas_share_the_partitions_and_take_over(topic, logs):
 
     async def shared():
         sent = await round_of(uuid.uuid4().hex)
-        await until(lambda: sent <= {*first.bodies, *second.bodies})
+        await eventually(lambda: sent <= {*first.bodies, *second.bodies})
         return len(sent & set(first.bodies)) == len(sent & set(second.bodies)) == 1
 
     async with listening("kafka", topic.table, holding=True) as first:
         await first.has(*await round_of("in hand through the rebalance"))
         async with listening("kafka", topic.table) as second:
-            await eventually(shared, 60)
+            await eventually(shared)
             first.holding = False
             first.commit()
         await first.has(*await round_of("alone again"))
-        await until(lambda: first.lag == 0)
+        await eventually(lambda: first.lag == 0)
     assert causes(logs, "kafka_unavailable") == []
 
 
@@ -149,10 +149,10 @@ async def test_an_outage_of_the_broker_is_waited_out_and_leaves_nothing_running(
         kafka.stop()
         try:
             leaving.stop.set()
-            await until(lambda: not desk.connected)
+            await eventually(lambda: not desk.connected)
             assert leaving.listener.done()
             async with listening("kafka", late.table) as newcomer:
-                await until(lambda: any("does not answer" in cause for cause in causes(logs, "kafka_unavailable")))
+                await eventually(lambda: any("does not answer" in cause for cause in causes(logs, "kafka_unavailable")))
                 await asyncio.to_thread(kafka.start)
                 kafka = None
                 for one, receiver in ((topic, desk), (late, newcomer)):
@@ -162,7 +162,7 @@ async def test_an_outage_of_the_broker_is_waited_out_and_leaves_nothing_running(
             if kafka:
                 kafka.start()
         await topic.reaches(2)
-    await until(lambda: len(asyncio.all_tasks()) == len(tasks_before), 5)
+    await eventually(lambda: len(asyncio.all_tasks()) == len(tasks_before), 5)
 
 
 async def test_a_client_that_has_hung_is_replaced(topic, logs, monkeypatch):
@@ -187,7 +187,7 @@ async def test_topics_may_be_created_late(kafka, logs):
     table = first.table | {"topics": [first.name, second.name]}
     async with listening("kafka", table) as desk:
         for topic, complaint in ((first, "kafka_unavailable"), (second, "kafka_topic_missing")):
-            assert topic.name in (await until(lambda name=complaint: causes(logs, name)))[0]
+            assert topic.name in (await eventually(lambda name=complaint: causes(logs, name)))[0]
             with pytest.raises(Unavailable, match=f"no topic .*{topic.name}"):
                 await build_listener("kafka", table).check()
             kafka.create_topic(topic.name)
@@ -203,7 +203,7 @@ async def test_only_committed_transactions_are_seen(topic):
             await producer.send_and_wait(topic.name, event(name), partition=0)
             await (producer.abort_transaction() if name == "aborted" else producer.commit_transaction())
     async with listening("kafka", topic.table) as desk:
-        await until(lambda: desk.messages and desk.lag == 0)
+        await eventually(lambda: desk.messages and desk.lag == 0)
     assert desk.bodies == [event("committed")]
 
 
@@ -212,7 +212,7 @@ async def test_compressed_batches(topic):
     for codec in codecs:
         await topic.send(*numbered(300, codec), compression_type=codec)
     async with listening("kafka", topic.table) as desk:
-        await until(lambda: len(desk.messages) >= 1200)
+        await eventually(lambda: len(desk.messages) >= 1200)
     assert desk.bodies == [body for codec in codecs for body in numbered(300, codec)]
 
 
@@ -264,7 +264,7 @@ async def test_a_wrong_password_is_logged_without_it(office, kafka, topic, tmp_p
         assert await child.wait() == 0
     assert f"Cannot use Kafka at {kafka.secure.bootstrap}: it refuses our username or password.".encode() in log
     assert b"s3cret" not in log
-    assert b'"error"' not in log.replace(b'"error"', b"", 1)
+    assert log.count(b'"error"') <= 1
 
 
 async def test_a_stop_does_not_wait_for_a_silent_server(monkeypatch):
@@ -273,7 +273,7 @@ async def test_a_stop_does_not_wait_for_a_silent_server(monkeypatch):
     async with await asyncio.start_server(lambda _, writer: callers.append(writer), LOOPBACK, 0) as server:
         address = f"{LOOPBACK}:{server.sockets[0].getsockname()[1]}"
         async with listening("kafka", {"bootstrap_servers": address, "topics": "t"}) as desk:
-            await until(lambda: callers)
+            await eventually(lambda: callers)
         callers[0].close()
     assert desk.listener.result() is None
 
@@ -288,7 +288,7 @@ async def test_a_stop_does_not_wait_for_a_silent_server(monkeypatch):
         ({"tls": True, "ca_file": __file__}, "certificate files cannot be used"),
     ],
 )
-async def test_wrong_settings(changes, complaint):
-    table = {"bootstrap_servers": f"{LOOPBACK}:{free_ports(1)[0]}", "topics": "t"} | changes
+async def test_wrong_settings(nowhere, changes, complaint):
+    table = {"bootstrap_servers": nowhere, "topics": "t"} | changes
     with pytest.raises(SettingsError, match=complaint):
         await build_listener("kafka", table).check()

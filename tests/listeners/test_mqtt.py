@@ -12,7 +12,7 @@ from taskwarden.site import build_listener
 from taskwarden_listeners import mqtt, mqtt_session
 from tests.fixtures.daemon import event, eventually, logged, process, serving, write_settings
 from tests.fixtures.machine import not_tested
-from tests.listeners.support import Desk, causes, listening, numbered, padded, settings_for, shows, until
+from tests.listeners.support import Desk, causes, listening, numbered, padded, settings_for, shows
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ async def send(broker, *bodies, qos=1):
 
 
 async def connected(*desks):
-    await until(lambda: all(desk.connected for desk in desks))
+    await eventually(lambda: all(desk.connected for desk in desks))
 
 
 async def left_at(broker, table):
@@ -88,7 +88,7 @@ async def test_a_kill_brings_the_message_again_and_sigterm_stops_cleanly(office,
     assert await office.letters() == []
 
     async with process(tmp_path, "run") as child:
-        await eventually(office.letters, 60)
+        await eventually(office.letters)
         await office.allocated(task)
         child.send_signal(signal.SIGTERM)
         log = await child.stderr.read()
@@ -101,13 +101,13 @@ async def test_a_kill_brings_the_message_again_and_sigterm_stops_cleanly(office,
 async def test_a_broker_that_is_absent_and_then_restarts(broker, logs):
     broker.stop()
     async with listening("mqtt", broker.table, holding=True) as desk:
-        assert "Connection refused" in (await until(lambda: causes(logs, "mqtt_unavailable")))[0]
+        assert "Connection refused" in (await eventually(lambda: causes(logs, "mqtt_unavailable")))[0]
         broker.start()
         await connected(desk)
         await send(broker, event("in hand"))
         await desk.has(event("in hand"))
         broker.stop()
-        await until(lambda: not desk.connected)
+        await eventually(lambda: not desk.connected)
         desk.commit()  # too late for that connection
         broker.start()
         await connected(desk)  # Mosquitto 2.0.11 saves a session's messages, but not its shared subscriptions
@@ -125,7 +125,7 @@ async def test_replicas_share_and_neither_a_shadow_nor_a_check_takes_from_them(b
         await connected(one, two, shadow)
         await build_listener("mqtt", broker.table).check()
         await send(broker, *numbered(20))
-        await until(lambda: len(one.bodies + two.bodies) == len(shadow.bodies) == 20)
+        await eventually(lambda: len(one.bodies + two.bodies) == len(shadow.bodies) == 20)
     assert sorted(one.bodies + two.bodies) == sorted(shadow.bodies) == sorted(numbered(20))
     assert len(one.bodies) == 10
     assert causes(logs, "mqtt_unavailable") == []
@@ -136,12 +136,14 @@ async def test_without_a_group_each_replica_gets_everything(broker):
     async with listening("mqtt", table) as one, listening("mqtt", table | {"client_id": "two"}) as two:
         await connected(one, two)
         await send(broker, *numbered(2))
-        await until(lambda: one.bodies == two.bodies == numbered(2))
+        await eventually(lambda: one.bodies == two.bodies == numbered(2))
 
 
 async def test_two_replicas_with_one_id_are_told_so(broker, logs):
     async with listening("mqtt", broker.table), listening("mqtt", broker.table):
-        assert "no other replica has the client_id one" in (await until(lambda: causes(logs, "mqtt_unavailable")))[0]
+        assert (
+            "no other replica has the client_id one" in (await eventually(lambda: causes(logs, "mqtt_unavailable")))[0]
+        )
 
 
 async def test_bad_messages_are_dead_letters_and_their_neighbours_go_on(office, broker):
@@ -164,7 +166,7 @@ async def test_qos_0_cannot_fill_the_memory_and_costs_qos_1_nothing(broker, logs
         desk.room.clear()
         await send(broker, *numbered(100, "unpromised"), qos=0)
         await send(broker, *numbered(30))
-        await until(lambda: causes(logs, "mqtt_dropping"))
+        await eventually(lambda: causes(logs, "mqtt_dropping"))
         desk.room.set()
         await desk.has(*numbered(30))
     assert 30 < len(desk.bodies) < 130

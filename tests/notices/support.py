@@ -19,6 +19,7 @@ from taskwarden.plugin import Delivery
 from taskwarden.runtime.outbox import Outbox
 from taskwarden.site import Site
 from taskwarden.store import dead_letters, outbox
+from tests.fixtures.network import served
 
 MONDAY_AT_TEN = datetime(2026, 3, 2, 2, tzinfo=UTC)  # in Shanghai
 
@@ -67,13 +68,7 @@ class PostOffice:
 
     async def receiver(self):
         receiver = Receiver(self.clock)
-        app = web.Application()
-        app.router.add_route("*", "/{path:.*}", receiver.handle)
-        runner = web.AppRunner(app, shutdown_timeout=0.05, access_log=None)
-        await runner.setup()
-        self._stack.push_async_callback(runner.cleanup)
-        await web.TCPSite(runner, "127.0.0.1", 0).start()
-        receiver.url = f"http://127.0.0.1:{runner.addresses[0][1]}/hook"
+        receiver.url = await self._stack.enter_async_context(served(receiver.handle)) + "/hook"
         return receiver
 
     def open(self, settings):
@@ -135,9 +130,3 @@ class PostOffice:
         finally:
             stop.set()
             await task
-
-
-async def until(condition, seconds=20):
-    async with asyncio.timeout(seconds):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.01)

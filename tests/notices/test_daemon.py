@@ -5,7 +5,6 @@ from datetime import timedelta
 
 from taskwarden.testing import member
 from tests.fixtures.daemon import eventually, process, serving, write_settings
-from tests.notices.support import until
 
 
 async def test_an_overdue_task_tells_both_people_once(post, engine, database_url):
@@ -20,7 +19,7 @@ async def test_an_overdue_task_tells_both_people_once(post, engine, database_url
     )
     async with serving(database_url, settings, people=people, clock=post.clock):
         for told, minutes in ((1, 31), (2, 30), (4, 600)):
-            await until(lambda told=told: len(hook.taken) == told)
+            await eventually(lambda told=told: len(hook.taken) == told)
             post.clock.advance(timedelta(minutes=minutes))
     assert [(body["kind"], body["recipient"], body["taskId"]) for body in hook.taken] == [
         ("assigned", "u1", task),
@@ -38,7 +37,7 @@ async def test_a_notice_in_flight_at_a_crash_goes_again_under_its_id(post, datab
     ids = await post.post(post.notice())
     await post.pool.execute("update taskwarden.outbox set due_at = now()")
     async with process(tmp_path, "run"):
-        await until(lambda: hook.attempts, 60)
+        await eventually(lambda: hook.attempts)
     hook.answer = None
     await post.pool.execute("update taskwarden.lease set until = now()")
 
@@ -46,5 +45,5 @@ async def test_a_notice_in_flight_at_a_crash_goes_again_under_its_id(post, datab
         return await post.outcomes() == ["sent"]
 
     async with process(tmp_path, "run"):
-        await eventually(is_sent, 60)
+        await eventually(is_sent)
     assert [attempt.body["id"] for attempt in hook.attempts] == ids * 2

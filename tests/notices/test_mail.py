@@ -1,8 +1,6 @@
 import asyncio
 import email
 import email.policy
-import ssl
-import subprocess
 from contextlib import AsyncExitStack
 
 import pytest
@@ -48,17 +46,6 @@ async def mail(post):
     await post.add_person("u1", email="u1@example.org")
     async with AsyncExitStack() as servers:
         yield start
-
-
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tls")
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key -out cert"
-    names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*command.split(), *names], cwd=folder, check=True, capture_output=True)
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    context.load_cert_chain(folder / "cert", folder / "key")
-    return context, folder / "cert"
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from aiohttp import web
 from msgspec.structs import replace
 
 from taskwarden.store import dead_letters, outbox, outbox_letters
-from tests.notices.support import until
+from tests.fixtures.daemon import eventually
 
 
 async def test_a_notice_is_sent_once_and_leaves_a_receipt(post):
@@ -52,20 +52,20 @@ async def test_a_channel_that_hangs_delays_no_other(post):
 
     stuck.answer = hang
     post.open(
-        f'channels.stuck = {{ type = "webhook", url = "{stuck.url}", timeout = "PT60S" }}\n'
+        f'channels.stuck = {{ type = "webhook", url = "{stuck.url}", timeout = "PT1H" }}\n'
         f'channels.ops = {{ type = "webhook", url = "{sound.url}" }}'
     )
     await post.post(*post.storm(50, channel="stuck"))
     async with post.running():
-        await until(lambda: stuck.attempts)
+        await eventually(lambda: stuck.attempts)
         await post.post(*post.storm(50))
         post.outbox.wake()
-        await until(lambda: len(sound.taken) == 50)
+        await eventually(lambda: len(sound.taken) == 50)
         assert stuck.taken == []
         open_transactions = "select count(*) from pg_stat_activity where xact_start < now() - interval '1 s'"
         assert await post.pool.fetchval(f"{open_transactions} and datname = current_database()") == 0
         released.set()
-        await until(lambda: len(stuck.taken) == 50)
+        await eventually(lambda: len(stuck.taken) == 50)
 
 
 async def test_a_send_that_outlasts_its_limit_is_repeated_under_its_id(post):
@@ -188,9 +188,9 @@ async def test_of_several_replicas_one_sends_and_another_takes_over(post):
     ids = await post.post(*post.storm(400))
     async with post.running(two):
         async with post.running(one):
-            await until(lambda: len(hook.taken) >= 100)
+            await eventually(lambda: len(hook.taken) >= 100)
         ids += await post.post(*post.storm(10))  # with no wake: the poll finds them
-        await until(lambda: len(hook.taken) >= 410)
+        await eventually(lambda: len(hook.taken) >= 410)
     assert sorted(attempt.body["id"] for attempt in hook.attempts) == sorted(ids)
 
 
@@ -221,11 +221,11 @@ async def test_an_outage_of_the_database_repeats_nothing_and_spends_no_attempt(p
     hook.answer = cut_off
     ids = await post.post(post.notice(), post.notice())
     async with post.running() as running:
-        await until(lambda: hook.taken)
+        await eventually(lambda: hook.taken)
         await asyncio.wait([running], timeout=1.2)  # long enough for a poll to fail too
         assert (running.done(), len(hook.attempts)) == (False, 1)
         await admin.execute(f"alter database {name} allow_connections true")
-        await until(lambda: len(hook.taken) == 2)
+        await eventually(lambda: len(hook.taken) == 2)
     await admin.close()
     assert [attempt.body["id"] for attempt in hook.attempts] == ids
     assert (await post.outcomes(), post.metric("failures_total")) == (["sent", "sent"], 0)
@@ -242,7 +242,7 @@ async def test_a_stop_does_not_wait_for_a_service_that_hangs(post, monkeypatch):
     hook.answer = hang_at_the_second
     await post.post(*post.storm(2))
     async with asyncio.timeout(20), post.running():
-        await until(lambda: len(hook.attempts) == 2)
+        await eventually(lambda: len(hook.attempts) == 2)
     assert (await post.outcomes("t0"), await post.outcomes("t1")) == (["sent"], ["waiting"])
     assert await post.pool.fetchval("select count(*) from taskwarden.lease") == 0
 

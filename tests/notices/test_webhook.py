@@ -2,13 +2,12 @@ import base64
 import hashlib
 import hmac
 import json
-import socket
-from pathlib import Path
 
 import pytest
 from aiohttp import web
 
 from taskwarden.plugin import SettingsError, Unavailable
+from tests.fixtures import manual
 from tests.notices.support import MONDAY_AT_TEN, build_site, details
 
 
@@ -103,18 +102,16 @@ async def test_a_site_can_say_what_success_looks_like(post, success, text, outco
     assert await post.outcomes() == [outcome]
 
 
-async def test_check_sends_nothing_to_the_hook_and_no_error_repeats_its_url(post):
+async def test_check_sends_nothing_to_the_hook_and_no_error_repeats_its_url(post, nowhere):
     hook = await post.hook()
     await post.site.channels["ops"].check()
     assert [(attempt.path, attempt.body) for attempt in hook.attempts] == [("/", None)]
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        url = f"http://user:hunter2@127.0.0.1:{deaf.getsockname()[1]}/hunter2?key=hunter2"
-        post.open(f'channels.down = {{ type = "webhook", url = "{url}" }}')
-        with pytest.raises(Unavailable, match="Cannot connect"):
-            await post.site.channels["down"].check()
-        await post.post(post.notice(channel="down"))
-        await post.after()
+    url = f"http://user:hunter2@{nowhere}/hunter2?key=hunter2"
+    post.open(f'channels.down = {{ type = "webhook", url = "{url}" }}')
+    with pytest.raises(Unavailable, match="Cannot connect"):
+        await post.site.channels["down"].check()
+    await post.post(post.notice(channel="down"))
+    await post.after()
     stored = await post.pool.fetchval("select failure from taskwarden.outbox")
     assert "Cannot connect" in stored
     assert "hunter2" not in stored + repr(post.site.channels["down"].settings)
@@ -143,9 +140,8 @@ def test_a_wrong_setting_gets_one_sentence(line, complaint):
 
 
 async def test_the_manuals_check_of_a_signature_works(post):
-    manual = (Path(__file__).parents[2] / "docs/notices.md").read_text(encoding="utf-8")
     example = {}
-    exec(manual.split("```python")[1].split("```")[0], example)
+    exec(manual.examples("notices.md", "python")[0], example)
     hook = await post.hook('secret = "key"')
     await post.post(post.notice())
     await post.after()

@@ -3,7 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from taskwarden.testing import ManualClock
-from tests.rest.support import CloudStandIn, Relay, replica, served
+from tests.fixtures.network import served
+from tests.rest.support import CloudStandIn, Relay, replica
 
 
 @pytest.fixture

@@ -21,20 +21,6 @@ PEOPLE = [member(person, "clerk", "north") for person in ("u1", "u2", "u3")] + [
 DEPARTMENTS = [Department("north", head="boss")]
 
 
-@asynccontextmanager
-async def served(handle, tls=None):
-    """The URL of a local server."""
-    app = web.Application()
-    app.router.add_route("*", "/{path:.*}", handle)
-    runner = web.AppRunner(app, shutdown_timeout=0.05, access_log=None)
-    await runner.setup()
-    try:
-        await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=tls).start()
-        yield f"{'https' if tls else 'http'}://127.0.0.1:{runner.addresses[0][1]}"
-    finally:
-        await runner.cleanup()
-
-
 class Relay:
     """Stands between us and an engine's API."""
 

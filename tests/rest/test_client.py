@@ -1,6 +1,4 @@
 import asyncio
-import ssl
-import subprocess
 from contextlib import asynccontextmanager
 
 import pytest
@@ -10,7 +8,7 @@ from taskwarden.engine.rest import engine_api
 from taskwarden.engine.rest_session import NoReply
 from taskwarden.model.errors import Rejected, TaskwardenError, Unavailable
 from taskwarden.model.rest import RestSettings
-from tests.rest.support import served
+from tests.fixtures.network import served
 
 
 @asynccontextmanager
@@ -77,21 +75,12 @@ async def test_check_is_not_fooled_by_a_web_page_nor_sign_in_by_a_refusal():
                 await api.check(None)
 
 
-@pytest.fixture
-def certificate(tmp_path):
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem -out cert.pem"
-    command += " -subj /CN=engine -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
-    return tmp_path / "cert.pem"
-
-
 async def test_a_private_certificate_is_trusted_only_when_named(certificate):
-    tls, key = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), certificate.with_name("key.pem")
-    tls.load_cert_chain(certificate, key)
+    tls, ca_file = certificate
     async with served(answering(), tls) as url:
-        async with api_at(url, ca_file=certificate) as api:
+        async with api_at(url, ca_file=ca_file) as api:
             await api.check(None)
-        for settings in ({}, {"ca_file": key}):
+        for settings in ({}, {"ca_file": __file__}):
             async with api_at(url, **settings) as api:
                 with pytest.raises(Unavailable, match="ca_file"):
                     await api.check(None)

@@ -4,7 +4,6 @@ import uuid
 from contextlib import AsyncExitStack
 from datetime import timedelta
 from types import SimpleNamespace
-from urllib.parse import urlsplit
 
 import asyncpg
 import pytest
@@ -18,7 +17,8 @@ from taskwarden.model.errors import TaskwardenError
 from taskwarden.model.rest import RestSettings
 from taskwarden.testing import ManualClock
 from tests.fixtures.daemon import eventually, serving, site_for
-from tests.rest.support import DEPARTMENTS, HOUR, PEOPLE, POOL, Relay, policy, replica, served
+from tests.fixtures.network import changed_url, served
+from tests.rest.support import DEPARTMENTS, HOUR, PEOPLE, POOL, Relay, policy, replica
 
 COMPLETE = '{ do = "complete", variables = { approved = true, note = "超时", level = 2, rate = 0.5 } }'
 JUMP = '{ do = "jump", to = "archive" }'
@@ -106,9 +106,9 @@ async def test_sql_means_that_the_site_accepts_a_skipped_listener(site):
 
 
 async def test_a_role_that_can_only_read_allocates_dates_raises_and_escalates(site):
-    role, address = f"r{uuid.uuid4().hex}", urlsplit(site.real.database_url)
+    role = f"r{uuid.uuid4().hex}"
     await site.database.execute(f"create role {role} login password 'p'; create schema taskwarden authorization {role}")
-    url = address._replace(netloc=f"{role}:p@{address.netloc.rpartition('@')[2]}").geturl()
+    url = changed_url(site.real.database_url, login=f"{role}:p")
     own = await asyncpg.connect(url)
     grants = await missing_grants(own, await probe(own, "public", site.real.zone), writing=False)
     await own.close()

@@ -1,12 +1,10 @@
 """The settings, and the steps `complete` and `jump`, with no database."""
 
-import re
-from pathlib import Path
-
 import pytest
 
 from taskwarden.plugin import Complete, Handler, Reason, SettingsError
 from taskwarden.testing import Office
+from tests.fixtures import manual
 from tests.fixtures.daemon import driven
 from tests.rest.support import HOUR, PEOPLE, POOL, policy
 
@@ -107,5 +105,5 @@ async def test_the_holder_reads_what_became_of_the_task(language, ending):
 
 
 def test_the_examples_in_the_docs_are_valid():
-    examples = re.findall(r"```toml\n(.*?)```", (Path(__file__).parents[2] / "docs/rest.md").read_text(), re.DOTALL)
+    examples = manual.examples("rest.md", "toml")
     assert [Office(example).site.sends_errands for example in examples] == [True, True]

@@ -7,15 +7,13 @@ from itertools import pairwise
 
 import pytest
 
-from taskwarden.demo.engine import SimulatedEngine, create_tables
-from taskwarden.demo.postgres import embedded_postgres
+from taskwarden.demo.engine import SimulatedEngine
 from taskwarden.model.clock import Clock
 from taskwarden.plugin import Assign, Handler, Order, Reason, Rejected, SetPriority, Sql, Unavailable
 from taskwarden.runtime import revival
 from taskwarden.runtime.orders import give_order
-from taskwarden.runtime.startup import connect
 from taskwarden.store import dead_letters
-from tests.fixtures.daemon import driven, event, eventually, serving, site_for
+from tests.fixtures.daemon import driven, event, eventually, serving
 from tests.fixtures.postgres import ZONE
 from tests.runtime.support import POOL, SECOND, assignees, assignments, clerks, new_task
 
@@ -276,22 +274,18 @@ async def test_a_replica_whose_clock_is_far_off_allocates_but_fires_nothing(engi
         assert not warden.worker.timers.may_fire
 
 
-async def test_an_outage_pauses_intake_and_spends_no_attempt():
-    with embedded_postgres(tcp=True) as server:
-        url = server.url()
-        async with connect(site_for(url), migrated=False) as database:
-            await create_tables(database.pool)
-            tasks = [await new_task(SimulatedEngine(database.pool, ZONE)) for _ in range(2)]
-        async with driven(url, people=clerks("a", "b")) as warden:
-            await warden.look(tasks[0])
-            server.stop()
-            acknowledged = asyncio.create_task(warden.look(tasks[1]))
-            await eventually(lambda: asyncio.sleep(0, warden.worker.pipeline.down_since))
-            assert not acknowledged.done()
-            await asyncio.to_thread(server.start)
-            await acknowledged
-            assert await assignments(warden) == list(zip(tasks, "ab", strict=True))
-            assert [row["memo"] for row in await warden.rows("watch")] == [None, None]
+async def test_an_outage_pauses_intake_and_spends_no_attempt(own_postgres):
+    async with driven(own_postgres.url(), people=clerks("a", "b")) as warden:
+        tasks = [await new_task(SimulatedEngine(warden.pool, ZONE)) for _ in range(2)]
+        await warden.look(tasks[0])
+        own_postgres.stop()
+        acknowledged = asyncio.create_task(warden.look(tasks[1]))
+        await eventually(lambda: warden.worker.pipeline.down_since)
+        assert not acknowledged.done()
+        await asyncio.to_thread(own_postgres.start)
+        await acknowledged
+        assert await assignments(warden) == list(zip(tasks, "ab", strict=True))
+        assert [row["memo"] for row in await warden.rows("watch")] == [None, None]
 
 
 @pytest.mark.parametrize("lock", ["act_ru_task", "act_hi_comment in share mode"])
@@ -301,6 +295,6 @@ async def test_a_locked_table_pauses_the_work_and_blames_no_task(engine, databas
         async with engine.pool.acquire() as upgrade, upgrade.transaction():
             await upgrade.execute(f"lock table {lock}")
             acknowledged = asyncio.create_task(warden.look(task))
-            await eventually(lambda: asyncio.sleep(0, warden.worker.pipeline.down_since))
+            await eventually(lambda: warden.worker.pipeline.down_since)
         await acknowledged
     assert await engine.assignee(task) == "a"

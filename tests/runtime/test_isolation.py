@@ -109,13 +109,6 @@ async def letters(engine):
     return dict(map(tuple, await engine.pool.fetch("select task_id, cause from taskwarden.dead_letter")))
 
 
-async def until(condition, seconds=30):
-    async def probe():
-        return condition()
-
-    return await eventually(probe, seconds)
-
-
 def with_harm(url, clock, settings=CHAIN + AT_ONCE):
     return driven(url, settings, people=clerks("a", "b", "c"), clock=clock)
 
@@ -152,7 +145,7 @@ async def test_two_replicas_outlive_every_harm_and_the_letters_can_be_retried(en
 
         await asyncio.gather(*map(post, urls), eventually(all_are_dead_letters, 240))
         await eventually(lambda: engine.pool.fetchval(ALL_GIVEN, healthy))
-        assert CAUSES["exit"] in json.dumps(await eventually(future_of_the_first, 60))
+        assert CAUSES["exit"] in json.dumps(await eventually(future_of_the_first))
         assert [replica.returncode for replica in replicas] == [None, None]
 
         plugin.write_text(MENDED)
@@ -162,7 +155,7 @@ async def test_two_replicas_outlive_every_harm_and_the_letters_can_be_retried(en
             await logged(replica, "started")
         assert former
         assert not any(map(is_running, former))
-        await eventually(lambda: engine.pool.fetchval("select count(*) = 0 from taskwarden.dead_letter"), 60)
+        await eventually(lambda: engine.pool.fetchval("select count(*) = 0 from taskwarden.dead_letter"))
     assert await engine.pool.fetchval(ALL_GIVEN, list(expected))
 
 
@@ -171,10 +164,10 @@ async def test_the_process_dies_with_a_daemon_that_is_killed(engine, database_ur
     await prepare(site_for(database_url), clerks("a"))
     await new_task(engine, name="native")
     async with process(tmp_path, "run", PYTHONPATH=str(plugin.parent)) as daemon:
-        [pid] = await until(lambda: harmed(plugin), 60)
+        [pid] = await eventually(lambda: harmed(plugin))
         daemon.kill()
         try:
-            await until(lambda: not is_running(pid), 10)
+            await eventually(lambda: not is_running(pid), 10)
         finally:
             if is_running(pid):
                 os.kill(pid, signal.SIGKILL)
@@ -242,7 +235,7 @@ async def test_a_process_that_was_killed_or_cannot_start_blames_no_task(engine, 
         plugin.write_text(f"open({str(plugin.with_name('harmed'))!r}, 'w').write('1'); raise ImportError")
         os.kill(child, signal.SIGKILL)
         looking = asyncio.create_task(warden.look(task))
-        await until(lambda: harmed(plugin))
+        await eventually(lambda: harmed(plugin))
         plugin.write_text(PLUGIN)
         await looking
     assert (await engine.assignee(task), await letters(engine)) == ("a", {})

@@ -1,5 +1,4 @@
 import json
-import socket
 import uuid
 from datetime import UTC, datetime, timedelta
 
@@ -44,17 +43,14 @@ async def test_a_condition_that_would_fail_is_a_fault(database_url, engine):
     assert "policies" in faults(await found(database_url, policy(when="task.priority")))
 
 
-async def test_it_names_lacking_pools_and_unsent_notices_and_changes_nothing(database_url, engine):
+async def test_it_names_lacking_pools_and_unsent_notices_and_changes_nothing(database_url, engine, nowhere):
     await prepare(site_for(database_url), PEOPLE, DEPARTMENTS)
     for assignee in ("#clerk#north", "#clerk#south", "#clerk#south", "#odd"):
         await new_task(engine, assignee)
-    settings = '[channels.ops]\ntype = "webhook"\nurl = "http://127.0.0.1"\nnotices = ["assigned", "escalated"]'
-    with socket.socket() as hook:
-        hook.bind(("127.0.0.1", 0))
-        settings = settings.replace("127.0.0.1", f"127.0.0.1:{hook.getsockname()[1]}")
-        name = await engine.pool.fetchval("select current_database()")
-        await engine.pool.execute(f"alter database {name} set default_transaction_read_only = on")
-        findings = await found(database_url, settings + "\n" + policy(ESCALATE, deadline="PT1H"))
+    settings = f'[channels.ops]\ntype = "webhook"\nurl = "http://{nowhere}"\nnotices = ["assigned", "escalated"]'
+    name = await engine.pool.fetchval("select current_database()")
+    await engine.pool.execute(f"alter database {name} set default_transaction_read_only = on")
+    findings = await found(database_url, settings + "\n" + policy(ESCALATE, deadline="PT1H"))
     assert faults(findings) == ["database", "channels"]  # one is read-only and one is down, but no write failed
     facts = {name: value for finding in findings for name, value in finding.facts.items()}
     assert facts["lacking"] == {"#clerk#south": 2}
@@ -102,13 +98,10 @@ async def test_a_wrong_zone_is_a_fault_and_old_tasks_prove_nothing(database_url,
     assert "Deadlines are held" in (await found(database_url, topic="timezone", zone="UTC"))[0].text
 
 
-def test_it_goes_on_past_a_database_and_a_listener_that_are_down(tmp_path):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{closed.getsockname()[1]}"
-        listener = f'[listeners.mqtt]\nurl = "mqtt://{address}"\ntopics = ["events"]'
-        write_settings(tmp_path, f"postgresql://u:s3cret@{address}/engine", listener)
-        done = taskwarden(tmp_path, "check", "--json")
+def test_it_goes_on_past_a_database_and_a_listener_that_are_down(tmp_path, nowhere):
+    listener = f'[listeners.mqtt]\nurl = "mqtt://{nowhere}"\ntopics = ["events"]'
+    write_settings(tmp_path, f"postgresql://u:s3cret@{nowhere}/engine", listener)
+    done = taskwarden(tmp_path, "check", "--json")
     report = json.loads(done.stdout)
     failed = [finding for finding in report["findings"] if finding["level"] == "fault"]
     assert (done.returncode, report["ok"]) == (1, False)

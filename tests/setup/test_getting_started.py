@@ -4,8 +4,6 @@ import asyncio
 import os
 import re
 import subprocess
-from pathlib import Path
-from urllib.parse import urlsplit
 
 import asyncpg
 import pytest
@@ -14,10 +12,11 @@ from stack.bpmn import UserTask, process
 from taskwarden.engine.layout import probe
 from taskwarden.engine.survey import product
 from tests.engines.support import POOL, emptied
-from tests.fixtures import daemon
+from tests.fixtures import daemon, manual
 from tests.fixtures.java import VARIANTS
+from tests.fixtures.network import changed_url
 
-PAGE = (Path(__file__).parents[2] / "docs/getting-started.md").read_text()
+PAGE = "getting-started.md"
 PRODUCTS = {
     "flowable-6": "Flowable 6 or 7.0.0",
     "flowable-7": "Flowable 7.0.1 or later",
@@ -53,20 +52,18 @@ async def test_an_engine_is_told_by_its_columns(variant, real, administrator):
 @pytest.mark.parametrize("variant", ["flowable-7", "activiti-7-no-history"])
 @pytest.mark.usefixtures("administrator")
 async def test_from_nothing_to_a_first_allocation(real, postgres, tmp_path):
-    parts = urlsplit(real.database_url)
     environment = daemon.clean_environment(
         PATH=os.pathsep.join([str(daemon.TASKWARDEN.parent), str(postgres.binaries), os.defpath]),
         PASSWORD="s3cret",
         ADMIN_URL=real.database_url,
-        URL=parts._replace(netloc=f"taskwarden:s3cret@{parts.hostname}:{parts.port}").geturl(),
+        URL=changed_url(real.database_url, login="taskwarden:s3cret"),
     )
-    for name, text in re.findall(r'```\w+ title="(.+?)"\n(.*?)```', PAGE, re.DOTALL):
-        (tmp_path / name).write_text(text)
+    manual.write_files(PAGE, tmp_path)
     await real.set_clock(None)
     await real.deploy(process("claim", UserTask("review", POOL)))
     await real.start("claim", starter="u1001")
 
-    *preparing, last = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
+    *preparing, last = manual.examples(PAGE, "sh")
     options = {"cwd": tmp_path, "env": environment, "stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
     done = await asyncio.to_thread(subprocess.run, ["bash", "-ec", "".join(preparing)], **options)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -1,7 +1,6 @@
 import os
 import pty
 import re
-import socket
 import stat
 import subprocess
 import tomllib
@@ -50,13 +49,11 @@ def test_a_url_from_the_environment_stays_there(database_url, tmp_path):
     assert mode(tmp_path) != 0o600
 
 
-def test_engine_wide_listeners_mean_rest(database_url, tmp_path):
+def test_engine_wide_listeners_mean_rest(database_url, tmp_path, nowhere):
     password = 'a"b\\c密码'
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{closed.getsockname()[1]}/process-api"
-        options = ("--timezone", "UTC", "--rest-url", url, "--rest-username", "warden", "--rest-password", password)
-        done = taskwarden(tmp_path, "init", *options, TASKWARDEN_DATABASE__URL=database_url)
+    url = f"http://{nowhere}/process-api"
+    options = ("--timezone", "UTC", "--rest-url", url, "--rest-username", "warden", "--rest-password", password)
+    done = taskwarden(tmp_path, "init", *options, TASKWARDEN_DATABASE__URL=database_url)
     assert done.returncode == 0, done.stderr
     engine = written(tmp_path)["engine"]
     assert engine["write"] == "rest"

@@ -3,18 +3,15 @@
 import asyncio
 from collections import Counter
 from datetime import UTC, datetime, timedelta
-from urllib.parse import urlsplit
 
 import asyncpg
 import pytest
-from aiohttp import web
-from aiohttp.test_utils import TestServer
 
-from stack.jvm import LOOPBACK
 from stack.pgbouncer import running_pgbouncer
 from taskwarden.demo.engine import SimulatedEngine
 from tests.fixtures.daemon import eventually, serving, taskwarden, write_settings
 from tests.fixtures.machine import needs
+from tests.fixtures.network import changed_url
 from tests.fixtures.postgres import ZONE
 from tests.runtime.support import new_task
 
@@ -25,9 +22,8 @@ pytestmark = needs("pgbouncer")
 
 @pytest.fixture
 def pooled_url(database_url):
-    parts = urlsplit(database_url)
     with running_pgbouncer(database_url, SESSIONS) as port:
-        yield parts._replace(netloc=f"{parts.username}:{parts.password}@{LOOPBACK}:{port}").geturl()
+        yield changed_url(database_url, port=port)
 
 
 async def sessions(url):
@@ -51,7 +47,7 @@ async def sessions(url):
     return states
 
 
-async def test_commands_and_two_replicas_work_and_leave_nothing_in_a_session(pooled_url, engine, tmp_path):
+async def test_commands_and_two_replicas_work_and_leave_nothing_in_a_session(pooled_url, engine, webhook, tmp_path):
     before = await sessions(pooled_url)
     write_settings(tmp_path, pooled_url)
     (tmp_path / "people.csv").write_text(
@@ -63,36 +59,27 @@ async def test_commands_and_two_replicas_work_and_leave_nothing_in_a_session(poo
     assert "behind a connection pooler" in done.stdout
     assert await sessions(pooled_url) == before
 
-    notices = {}
+    settings = f"""
+        sweep.every = "PT0.2S"
+        policies = [{{ steps = [{{ at = "due", do = "escalate" }}] }}]
+        channels.ops = {{ type = "webhook", url = "{webhook.url}" }}
+    """
+    async with (
+        serving(pooled_url, settings) as first,
+        serving(pooled_url, settings) as second,
+        asyncpg.create_pool(pooled_url, min_size=1, max_size=1, statement_cache_size=0) as shared,
+    ):
+        beside = SimulatedEngine(shared, ZONE)
+        urgent = await new_task(beside, "u1", due=datetime.now(UTC) + timedelta(seconds=2))
+        for _ in range(10):
+            tasks = [await new_task(beside) for _ in range(6)]
+            await asyncio.gather(*(one.daemon.worker.sweep.feed(tasks, "test") for one in (first, second)))
 
-    async def receive(request):
-        notice = await request.json()
-        notices[notice["id"]] = notice["kind"]
-        return web.Response()
+        def all_told():
+            kinds = {notice["id"]: notice["kind"] for notice in webhook.taken}
+            return Counter(kinds.values()) == {"assigned": 60, "escalated": 2}
 
-    application = web.Application()
-    application.router.add_post("/", receive)
-    async with TestServer(application) as hook:
-        settings = f"""
-            sweep.every = "PT0.2S"
-            policies = [{{ steps = [{{ at = "due", do = "escalate" }}] }}]
-            channels.ops = {{ type = "webhook", url = "{hook.make_url("/")}" }}
-        """
-        async with (
-            serving(pooled_url, settings) as first,
-            serving(pooled_url, settings) as second,
-            asyncpg.create_pool(pooled_url, min_size=1, max_size=1, statement_cache_size=0) as shared,
-        ):
-            beside = SimulatedEngine(shared, ZONE)
-            urgent = await new_task(beside, "u1", due=datetime.now(UTC) + timedelta(seconds=2))
-            for _ in range(10):
-                tasks = [await new_task(beside) for _ in range(6)]
-                await asyncio.gather(*(one.daemon.worker.sweep.feed(tasks, "test") for one in (first, second)))
-
-            async def all_told():
-                return Counter(notices.values()) == {"assigned": 60, "escalated": 2}
-
-            await eventually(all_told, 60)
+        await eventually(all_told)
     assert await engine.assignee(urgent) == "m1"
     holders = await engine.pool.fetch("select assignee_, count(*) from act_ru_task group by 1")
     assert dict(map(tuple, holders)) == {"u1": 20, "u2": 20, "u3": 20, "m1": 1}

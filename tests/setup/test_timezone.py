@@ -8,7 +8,6 @@ from structlog.testing import capture_logs
 
 from taskwarden.runtime.metrics import Metrics
 from taskwarden.runtime.orders import give_order
-from taskwarden.testing import ManualClock
 from tests.deadlines.support import DAY, DEPARTMENTS, ESCALATE, HOUR, MONDAY, PEOPLE, policy
 from tests.fixtures.daemon import driven, event
 
@@ -18,14 +17,8 @@ POLICY = policy(ESCALATE, deadline="PT4H")
 
 
 @pytest.fixture
-def clock(engine):
-    clock = ManualClock(MONDAY)
-    engine.now = clock.now
-    return clock
-
-
-@pytest.fixture
 def warden_in(database_url, clock):
+    clock.move_to(MONDAY)
     return lambda zone, settings=POLICY: driven(
         database_url, settings, zone=zone, clock=clock, people=PEOPLE, departments=DEPARTMENTS
     )

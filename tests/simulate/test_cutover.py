@@ -9,6 +9,7 @@ import pytest
 from stack import ROOT
 from taskwarden.inspection import shadow_report as reports
 from taskwarden.plugin import Absence
+from tests.fixtures import manual
 from tests.fixtures.daemon import driven, eventually, serving, taskwarden, write_settings
 from tests.runtime.support import POOL, assignees, clerks, new_task
 
@@ -71,7 +72,6 @@ async def test_from_the_procedure_to_taskwarden_and_back(engine, database_url, p
     [row] = csv.DictReader(taskwarden(tmp_path, "shadow-report", "--csv").stdout.removeprefix("\ufeff").splitlines())
     assert [row[name] for name in ("task_id", "name", "theirs", "ours")] == [tasks[2], "'=审核", "d", "a"]
     text = taskwarden(tmp_path, "shadow-report").stdout
-    print(text)
     assert "present way: d (fault: d started the case)" in text
 
     # Shadow mode's turn is now at a, and the procedure's at d. Going live follows the procedure's.
@@ -83,11 +83,10 @@ async def test_from_the_procedure_to_taskwarden_and_back(engine, database_url, p
     assert [task for (task,) in live] == [waiting]
     assert json.loads(taskwarden(tmp_path, "shadow-report", "--json").stdout) == report
 
-    page = (ROOT / "docs/cutover.md").read_text()
     await engine.pool.execute(
         "create view t_curr_psn as select role role_id, department aab301, person psn_id from baseline.turn"
     )
-    await engine.pool.execute(page.split("```sql\n")[-1].partition("```")[0])
+    await engine.pool.execute(manual.examples("cutover.md", "sql")[-1])
     after = await new_task(engine)
     await procedure()
     assert await engine.assignee(after) == "b"

@@ -182,7 +182,6 @@ async def test_the_command_with_a_role_that_can_only_read(engine, database_url, 
     (tmp_path / "other.toml").write_text('[[policies]]\ndeadline = "PT30M"')
 
     table = taskwarden(tmp_path, "simulate", "--with", "other.toml", "--html", "out.html")
-    print(table.stdout)
     assert (table.returncode, table.stderr) == (0, "")
     rows = [" ".join(line.split()) for line in table.stdout.splitlines()]
     assert {"timeouts 0 4 (100.0%)", f"{POOL} 4 2 0 to 4 2 to 2", "This assumes:"} <= set(rows)
