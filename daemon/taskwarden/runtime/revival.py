@@ -1,9 +1,12 @@
 """Tries dead letters again, or throws them away."""
 
+from collections.abc import Sequence
+
 from taskwarden.database import Pool
 from taskwarden.model.causes import Look
 from taskwarden.model.errors import TaskwardenError
 from taskwarden.model.events import Message, Unreadable, read_causes
+from taskwarden.runtime.backlog import BATCH
 from taskwarden.runtime.worker import Worker
 from taskwarden.store import dead_letters, outbox_letters
 from taskwarden.store.dead_letters import Letter
@@ -34,8 +37,8 @@ async def retry(worker: Worker, letter: Letter) -> str | None:
     return None
 
 
-async def discard(pool: Pool, letter: Letter) -> None:
-    if letter["kind"] == "delivery":
-        await outbox_letters.discard(pool, letter["id"])
-    else:
-        await dead_letters.discard(pool, [letter["id"]])
+async def discard(pool: Pool, letters: Sequence[Letter]) -> None:
+    for start in range(0, len(letters), BATCH):
+        portion = letters[start : start + BATCH]
+        await outbox_letters.discard(pool, [letter["id"] for letter in portion if letter["kind"] == "delivery"])
+        await dead_letters.discard(pool, [letter["id"] for letter in portion if letter["kind"] != "delivery"])

@@ -1,5 +1,6 @@
 """Entries of the outbox that are dead letters: sent again, thrown away, or left without their channel."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from taskwarden.database import Pool
@@ -24,12 +25,12 @@ async def revive(pool: Pool, letter_id: str, now: datetime) -> bool:
     return bool(revived)
 
 
-async def discard(pool: Pool, letter_id: str) -> None:
+async def discard(pool: Pool, letter_ids: Iterable[str]) -> None:
     async with session(pool) as connection:
-        seq = await connection.fetchval(
-            "select seq from taskwarden.outbox where seq = $1 and dead for update", _seq_of(letter_id)
+        rows = await connection.fetch(
+            "select seq from taskwarden.outbox where seq = any($1) and dead for update", list(map(_seq_of, letter_ids))
         )
-        await finish(connection, {} if seq is None else {seq: "discarded"}, None)
+        await finish(connection, {seq: "discarded" for (seq,) in rows}, None)
 
 
 async def resume(pool: Pool, channel: str, now: datetime) -> None:

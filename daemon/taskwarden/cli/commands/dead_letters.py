@@ -91,8 +91,7 @@ async def discard(site: "Site", ids: Sequence[str], everything: bool, yes: bool)
         letters = await _chosen(site, database.pool, ids, everything)
         if everything and letters and not yes:
             confirm(f"Discard all {len(letters):,}?")
-        for letter in letters:
-            await revival.discard(database.pool, letter)
+        await revival.discard(database.pool, letters)
     click.echo(f"Dead letters discarded: {len(letters):,}.")
 
 
