@@ -32,7 +32,7 @@ class Daemon:
         self.metrics = Metrics(worker, self.intakes)
         self.outbox = Outbox(site, worker.database, worker.layout, self.metrics.registry, worker)
         self._directory = DirectorySync(site, worker.database, self.metrics.registry)
-        self.vitals = Vitals(site, worker.pipeline)
+        self.vitals = Vitals(site, worker.pipeline, worker.timers)
         self._stop = asyncio.Event()
         self._feeding: list[asyncio.Task[None]] = []
         self._finishing: list[asyncio.Task[None]] = []
@@ -44,7 +44,7 @@ class Daemon:
         failed_before = await dead_letters.tasks_to_try_again(worker.database.pool, self.site.settings.shadow)
         self._feeding = [
             tasks.start("vitals", self.vitals.run()),
-            tasks.start("timers", self.vitals.watch("timers", worker.timers.run)),
+            tasks.start("timers", worker.timers.run()),
             tasks.start("sweep", worker.sweep.run()),
             tasks.start("retention", Retention(self.site, worker.database).run()),
             tasks.start("stalls", StallWatch(worker.database.pool).run()),

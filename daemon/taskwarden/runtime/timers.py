@@ -38,6 +38,7 @@ class Timers:
         self._next = _NEVER
         self._on_time = True
         self.may_fire = True
+        self.turned_at = time.monotonic()  # every second or so, unless the loop waits for the pipeline
 
     def notice(self, step: Step) -> None:
         """Wake if the batch has armed a timer that comes before the one that we wait for."""
@@ -51,6 +52,7 @@ class Timers:
         await through_outages("timers", self._fire_or_wait)
 
     async def _fire_or_wait(self) -> None:
+        self.turned_at = time.monotonic()
         self._alarm.clear()
         self._next = _NEVER
         if (upcoming := await self.fire_due()) is not None:

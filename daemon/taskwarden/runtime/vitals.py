@@ -6,9 +6,6 @@ database that has frozen keeps a loop waiting with no error to show for it.
 
 import asyncio
 import time
-import types
-from collections.abc import Callable, Coroutine, Generator
-from typing import Any
 
 import structlog
 
@@ -16,6 +13,7 @@ from taskwarden.database import DATABASE_ERRORS, open_database
 from taskwarden.model.errors import TaskwardenError
 from taskwarden.runtime.chains import MOST_LOSSES
 from taskwarden.runtime.pipeline import Pipeline
+from taskwarden.runtime.timers import Timers
 from taskwarden.site import Site
 
 CHECK_SECONDS = 5.0
@@ -25,16 +23,12 @@ log = structlog.get_logger()
 
 
 class Vitals:
-    def __init__(self, site: Site, pipeline: Pipeline) -> None:
+    def __init__(self, site: Site, pipeline: Pipeline, timers: Timers) -> None:
         self.trouble: str | None = None
         self._site = site
         self._pipeline = pipeline
-        self._woke_at: dict[str, float] = {}
-        self._outage_at = 0.0
-
-    async def watch(self, name: str, loop: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        """Run a loop that wakes every second or so, unless it is waiting for the pipeline."""
-        await _with_each_wake(loop(), lambda: self._woke_at.update({name: time.monotonic()}))
+        self._timers = timers
+        self._busy_at = self._outage_at = 0.0
 
     async def run(self) -> None:
         while True:
@@ -47,8 +41,8 @@ class Vitals:
     async def _judge(self) -> str | None:
         now = time.monotonic()
         if (turned_at := self._pipeline.turned_at) is not None:
-            self._woke_at = dict.fromkeys(self._woke_at, now)
-        moved_at = self._woke_at | {"pipeline": turned_at or now}
+            self._busy_at = now  # the timers may be waiting for it
+        moved_at = {"timers": max(self._timers.turned_at, self._busy_at), "pipeline": turned_at or now}
         name = min(moved_at, key=moved_at.__getitem__)
         if now - moved_at[name] < CHECK_SECONDS:
             return None
@@ -69,19 +63,3 @@ class Vitals:
                 return True
         except (TaskwardenError, OSError, *DATABASE_ERRORS):
             return False
-
-
-@types.coroutine
-def _with_each_wake(loop: Coroutine[Any, Any, None], note: Callable[[], None]) -> Generator[Any, Any, None]:
-    """As `await loop`, with a call each time that it goes on."""
-    error: BaseException | None = None
-    while True:
-        note()
-        try:
-            awaited = loop.send(None) if error is None else loop.throw(error)
-        except StopIteration:
-            return
-        try:
-            error = yield awaited
-        except BaseException as thrown:
-            error = thrown
