@@ -1,4 +1,4 @@
-"""What the engine's links and variables say about who may take a task, and whose it was."""
+"""What the engine's links and variables say about who may take a task."""
 
 from collections.abc import Collection, Iterable
 
@@ -28,17 +28,3 @@ async def add_applicants(connection: Connection, layout: Layout, cases: Iterable
     for instance, person in rows:
         if person:
             case_of[instance].applicants += (person,)
-
-
-async def placeholder_sources(connection: Connection, layout: Layout) -> list[str]:
-    """Queries for (task, earlier assignee) over the tasks $1, from each trail that is there and that we may read."""
-    trails = {
-        f"{layout.schema}.act_hi_identitylink": "task_id_, user_id_ from {} where task_id_ = any($1::text[])"
-        " and type_ = 'assignee'",
-        # The log of the stored procedure with which sites allocate
-        f"{layout.schema}.old_task": "task_id, old_assignee_ from {} where task_id = any($1::text[])",
-    }
-    readable = await connection.fetch(
-        "select name from unnest($1::text[]) name where has_table_privilege(to_regclass(name), 'select')", list(trails)
-    )
-    return [f"select {trails[name].replace('{}', name)}" for (name,) in readable]

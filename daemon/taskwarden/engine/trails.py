@@ -29,18 +29,23 @@ class TrailReader:
         return cls(layout, has_links=links, has_log=log)
 
     async def read(self, connection: Connection, ids: Collection[str]) -> dict[str, Trail]:
-        """The stored procedure writes no links, so its own log counts first."""
+        """The stored procedure writes no links, so its own log counts first.
+
+        Links without a time cannot say who had a task first, so of those only the pools are read.
+        """
         layout = self._layout
         trails: defaultdict[str, Trail] = defaultdict(list)
-        if self._has_links and layout.has("act_hi_identitylink", "create_time_"):
-            for task_id, assignee, at in await connection.fetch(
-                f"""select task_id_, user_id_, case when user_id_ not like '#%#%' then create_time_ end
+        if self._has_links:
+            dated = layout.has("act_hi_identitylink", "create_time_")
+            at, wanted = ("create_time_", "user_id_ <> ''") if dated else ("null::timestamp", "user_id_ like '#%#%'")
+            for task_id, assignee, since in await connection.fetch(
+                f"""select task_id_, user_id_, case when user_id_ not like '#%#%' then {at} end
                     from {layout.schema}.act_hi_identitylink
-                    where task_id_ = any($1::text[]) and type_ = 'assignee' and user_id_ <> ''
-                    order by create_time_, user_id_ not like '#%'""",
+                    where task_id_ = any($1::text[]) and type_ = 'assignee' and {wanted}
+                    order by {at}, user_id_ not like '#%'""",
                 ids,
             ):
-                trails[task_id].append((assignee, at and self._instant(at)))
+                trails[task_id].append((assignee, since and self._instant(since)))
         if self._has_log:
             for task_id, was, became in await connection.fetch(
                 f"""select task_id, old_assignee_, new_assignee_ from {layout.schema}.old_task

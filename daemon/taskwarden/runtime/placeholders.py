@@ -7,7 +7,7 @@ import msgspec
 
 from taskwarden.database import Connection
 from taskwarden.engine.layout import Layout
-from taskwarden.engine.links import placeholder_sources
+from taskwarden.engine.trails import TrailReader
 from taskwarden.model.decisions import Arrival, Snapshot
 from taskwarden.model.events import could_be_id
 from taskwarden.model.people import Pool, pool_named
@@ -21,7 +21,7 @@ class _Event(msgspec.Struct):
 class Placeholders:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._sources: list[str] | None = None
+        self._trails: TrailReader | None = None
 
     async def recover(self, connection: Connection, snapshot: Snapshot, arrivals: Sequence[Arrival]) -> dict[str, Pool]:
         watches = snapshot.watches
@@ -29,10 +29,10 @@ class Placeholders:
             id_ for id_, task in snapshot.tasks.items() if task.holder and not (id_ in watches and watches[id_].pool)
         }
         earlier = [(a.cause.task_id, _assignee_in(a.body)) for a in arrivals if a.body and a.cause.task_id in unknown]
-        if self._sources is None:
-            self._sources = await placeholder_sources(connection, self._layout)
-        for source in self._sources if unknown else ():
-            earlier += map(tuple, await connection.fetch(source, unknown))
+        if unknown:
+            self._trails = self._trails or await TrailReader.of(connection, self._layout)
+            trails = await self._trails.read(connection, unknown)
+            earlier += ((task_id, assignee) for task_id, trail in trails.items() for assignee, _ in trail)
         return {task_id: pool for task_id, assignee in reversed(earlier) if (pool := pool_named(assignee))}
 
 
