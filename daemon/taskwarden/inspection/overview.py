@@ -11,9 +11,9 @@ from taskwarden.inspection.tasks import Group, Tasks, task_groups
 from taskwarden.model.people import pool_named
 from taskwarden.store import dead_letters, surveys
 
-Span: TypeAlias = Literal["minutes", "day", "month"]
+Window: TypeAlias = Literal["minutes", "day", "month"]
 
-_PERIODS: dict[Span, tuple[int, timedelta]] = {
+_PERIODS: dict[Window, tuple[int, timedelta]] = {
     "minutes": (15, timedelta(minutes=1)),
     "day": (24, timedelta(hours=1)),
     "month": (30, timedelta(days=1)),
@@ -36,11 +36,11 @@ class Overview(Struct, frozen=True):
     dead_jobs: int
     busiest: list[Group]
     holders: int
-    span: Span
+    span: Window
     periods: list[Period]
 
 
-async def overview(inspector: Inspector, span: Span | None = None) -> Overview:
+async def overview(inspector: Inspector, span: Window | None = None) -> Overview:
     """Without a span: the shortest that covers every deadline so far."""
     groups = await task_groups(inspector, Tasks(), "holder")
     holders = [group for group in groups if group.key and not pool_named(group.key)]
@@ -48,7 +48,7 @@ async def overview(inspector: Inspector, span: Span | None = None) -> Overview:
         span = span or _covering(await surveys.first_outcome(view.connection, view.shadow), view)
         starts = _starts(span, view)
         counts = await surveys.outcomes_by_period(view.connection, view.shadow, starts, _PERIODS[span][1])
-        letters = await dead_letters.count_by_kind(view.connection, view.shadow)  # type: ignore[arg-type,unused-ignore]
+        letters = await dead_letters.count_by_kind(view.connection, view.shadow)
         dead_jobs = await JobSearch(view.layout, "dead").count(view.connection)
     return Overview(
         at=view.now,
@@ -64,11 +64,11 @@ async def overview(inspector: Inspector, span: Span | None = None) -> Overview:
     )
 
 
-def _covering(first: datetime | None, view: View) -> Span:
+def _covering(first: datetime | None, view: View) -> Window:
     return next((span for span in _PERIODS if first is None or _starts(span, view)[0] <= first), "month")
 
 
-def _starts(span: Span, view: View) -> list[datetime]:
+def _starts(span: Window, view: View) -> list[datetime]:
     """On the office's own clock, where a day may have 23 hours."""
     count, length = _PERIODS[span]
     now = view.now.astimezone(view.site.zone)

@@ -6,8 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from taskwarden.inspection.words import SENTENCES, UNITS
+from taskwarden.inspection.words import SENTENCES
 from taskwarden.model.notices import Language
+from taskwarden.model.wording.phrases import UNITS
 
 _SECONDS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 

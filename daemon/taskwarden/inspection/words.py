@@ -1,8 +1,6 @@
-"""Every sentence of inspection, in English and then in Chinese."""
+"""The sentences of a case's waits and of the doctor, in English and then in Chinese."""
 
 from typing import NamedTuple
-
-UNITS = {"year": "年", "month": "个月", "week": "周", "day": "天", "hour": "小时", "minute": "分钟", "second": "秒"}
 
 SENTENCES = {
     # What a case is waiting for

@@ -8,7 +8,7 @@ from taskwarden.inspection.explain.explanation import Event, Explanation
 from taskwarden.inspection.explain.sendings import sending
 from taskwarden.model.causes import Look
 from taskwarden.model.decisions import Arrival, Snapshot
-from taskwarden.model.events import LONGEST_ID
+from taskwarden.model.events import could_be_id
 from taskwarden.model.notices import Language
 from taskwarden.model.wording.voices import OfficeVoice
 from taskwarden.runtime.foresight import foresee
@@ -26,7 +26,7 @@ async def explain(
     site: Site, database: Database, layout: Layout, task_id: str, language: Language | None = None
 ) -> Explanation | None:
     """None if neither the engine nor our records know the task. The default language is that of notices."""
-    if not 0 < len(task_id) <= LONGEST_ID or not task_id.isprintable():
+    if not could_be_id(task_id):
         return None
     pool, shadow = database.pool, site.settings.shadow
     ahead = await recollection.ahead_in_queue(pool, shadow, task_id)

@@ -3,10 +3,10 @@
 from typing import Any
 
 from taskwarden.inspection.explain.explanation import Sending
-from taskwarden.model.wording.phrases import Phrase
+from taskwarden.model.wording.phrases import Bilingual
 from taskwarden.model.wording.voices import OfficeVoice
 
-KINDS: dict[str, Phrase] = {
+KINDS: dict[str, Bilingual] = {
     "assigned": ("notice of assignment", "新任务通知"),
     "reminder": ("reminder", "催办提醒"),
     "overdue": ("overdue notice", "超时通知"),
@@ -15,7 +15,7 @@ KINDS: dict[str, Phrase] = {
     "digest": ("digest", "任务汇总"),
     "call": ("call", "调用"),
 }
-OUTCOMES: dict[str, Phrase] = {
+OUTCOMES: dict[str, Bilingual] = {
     "sent": ("sent {at}", "已于 {at} 发出"),
     "dropped": ("not sent, as it had lost its point by then", "未发送，届时已无必要"),
     "no_address": ("not sent, as they have no address on this channel", "未发送，此人在该渠道没有联系方式"),

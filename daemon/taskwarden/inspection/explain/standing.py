@@ -9,12 +9,12 @@ from taskwarden.model.brake import PAUSED
 from taskwarden.model.decisions import Snapshot
 from taskwarden.model.tasks import Task
 from taskwarden.model.watches import Watch
-from taskwarden.model.wording.phrases import Phrase
+from taskwarden.model.wording.phrases import Bilingual
 from taskwarden.model.wording.voices import OfficeVoice
 from taskwarden.runtime.ledger import as_intended
 from taskwarden.site import Site
 
-REMARKS: dict[str, Phrase] = {
+REMARKS: dict[str, Bilingual] = {
     "with": ("It is with {who}.", "当前办理人：{who}。"),
     "waiting": ("It waits for {who}.", "正在等待分配给{who}。"),
     "unassigned": ("It has no assignee.", "尚无办理人。"),

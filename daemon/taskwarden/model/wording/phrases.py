@@ -1,10 +1,10 @@
-"""What the audit's actions and reasons are called: in English, then in Chinese."""
+"""What the audit's actions and reasons, and the units of time, are called: in English, then in Chinese."""
 
 from typing import TypeAlias
 
-Phrase: TypeAlias = tuple[str, str]
+Bilingual: TypeAlias = tuple[str, str]
 
-ACTIONS: dict[str, Phrase] = {
+ACTIONS: dict[str, Bilingual] = {
     "assign": ("assigned to {became}", "分配给{became}"),
     "escalate": ("escalated to {became}", "升级给{became}"),
     "set_due": ("due date set to {became}", "办理期限设为 {became}"),
@@ -25,12 +25,12 @@ ACTIONS: dict[str, Phrase] = {
     "release": ("deadline released", "恢复超时处理"),
     "report": ("told the administrators", "通知管理员"),
 }
-ESCALATIONS: dict[str, Phrase] = {
+ESCALATIONS: dict[str, Bilingual] = {
     "to_manager": ("{occasion}, so it goes to the manager", "{occasion}，转交上级"),
     "to_pool": ("{occasion}, so it goes to the policy's pool", "{occasion}，转交策略指定的岗位"),
     "to_person": ("{occasion}, so it goes to the person whom the policy names", "{occasion}，转交策略指定的人员"),
 }
-REASONS: dict[str, Phrase] = ESCALATIONS | {
+REASONS: dict[str, Bilingual] = ESCALATIONS | {
     "allocated": ("next in {pool} by {strategy}", "按{strategy}，在{pool}中轮到此人"),
     "unassignable": ("nobody can take it in {pool} or above", "{pool}及其上级部门均无人可以办理"),
     "substituted": (
@@ -104,7 +104,7 @@ REASONS: dict[str, Phrase] = ESCALATIONS | {
     "suspended": ("it is suspended", "任务已挂起"),
     "clock_untrusted": ("this machine's clock is far from the database's", "本机时钟与数据库相差过大"),
 }
-OCCASIONS: dict[str, Phrase] = {
+OCCASIONS: dict[str, Bilingual] = {
     "triggered": ("it was triggered", "经手动触发"),
     "timer": ("the model's timer {timer} fired", "流程模型的定时器 {timer} 触发"),
     "due": ("its time is up", "办理期限已到"),
@@ -112,9 +112,10 @@ OCCASIONS: dict[str, Phrase] = {
     "+": ("it is {length} past its deadline", "已超时 {length}"),
     "-": ("it is {length} before its deadline", "距办理期限还有 {length}"),
 }
-STRATEGIES: dict[str, Phrase] = {
+STRATEGIES: dict[str, Bilingual] = {
     "round_robin": ("round robin", "轮流分配"),
     "least_recent": ("longest time without a task", "最久未分配者优先"),
     "least_loaded": ("fewest open tasks", "在办任务最少者优先"),
     "weighted": ("weight", "权重分配"),
 }
+UNITS = {"year": "年", "month": "个月", "week": "周", "day": "天", "hour": "小时", "minute": "分钟", "second": "秒"}

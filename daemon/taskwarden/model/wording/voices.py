@@ -6,12 +6,11 @@ from datetime import datetime, tzinfo
 from taskwarden.model.durations import parse_duration
 from taskwarden.model.notices import Language
 from taskwarden.model.people import Directory, pool_named
-from taskwarden.model.wording.phrases import STRATEGIES, Phrase
+from taskwarden.model.wording.phrases import STRATEGIES, UNITS, Bilingual
 
 NameOf = Callable[[str], str]
 
 _WEEKDAYS = (("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"), tuple(f"周{day}" for day in "一二三四五六日"))
-_UNITS = (("day", "天"), ("hour", "小时"), ("minute", "分钟"), ("second", "秒"))
 
 
 class Voice:
@@ -21,7 +20,7 @@ class Voice:
         self._name_of = name_of
         self._side = int(language == "zh")
 
-    def say(self, phrase: Phrase, /, **facts: object) -> str:
+    def say(self, phrase: Bilingual, /, **facts: object) -> str:
         return phrase[self._side].format_map(facts)
 
     def listing(self, parts: Iterable[str]) -> str:
@@ -79,10 +78,6 @@ class OfficeVoice(Voice):
     def length(self, iso: str) -> str:
         days, time = parse_duration(iso)
         minutes, seconds = divmod(time.total_seconds(), 60)
-        counts = (days, *divmod(minutes, 60), seconds)
-        parts = (
-            f"{count:g} {self.say((unit if count == 1 else f'{unit}s', chinese))}"
-            for count, (unit, chinese) in zip(counts, _UNITS, strict=True)
-            if count
-        )
+        counts = zip(("day", "hour", "minute", "second"), (days, *divmod(minutes, 60), seconds), strict=True)
+        parts = (f"{count:g} {self.say((unit + 's' * (count != 1), UNITS[unit]))}" for unit, count in counts if count)
         return " ".join(parts) or "0"

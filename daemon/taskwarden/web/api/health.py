@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Response
 from msgspec import Struct
 
 from taskwarden.inspection.doctor import Finding, wording
-from taskwarden.inspection.overview import Overview, Span, overview
+from taskwarden.inspection.overview import Overview, Window, overview
 from taskwarden.inspection.phrases import say
 from taskwarden.web.api.answers import answer, gives
 from taskwarden.web.desk import AtDesk, Spoken
@@ -36,7 +36,7 @@ class Examination(Struct, frozen=True):
 
 
 @router.get("/overview", openapi_extra=gives(Overview))
-async def site_overview(desk: AtDesk, span: Span | None = None) -> Response:
+async def site_overview(desk: AtDesk, span: Window | None = None) -> Response:
     """Counts, timeouts and deadlines met in each period, and those who hold most."""
     return answer(await overview(desk.inspector, span))
 
