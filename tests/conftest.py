@@ -1,5 +1,6 @@
 import signal
 
+import uvloop
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["tests.fixtures.postgres", "tests.fixtures.java", "tests.fixtures.network"]
@@ -13,3 +14,7 @@ settings.load_profile("repeatable")
 for number in (signal.SIGINT, signal.SIGHUP):
     if signal.getsignal(number) is signal.SIG_IGN:
         signal.signal(number, lambda *_: None)
+
+
+def pytest_asyncio_loop_factories():
+    return {"uvloop": uvloop.new_event_loop}  # the one that the daemon runs on

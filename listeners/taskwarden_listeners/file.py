@@ -64,8 +64,10 @@ class FileListener(Listener):
 
 async def _readable(descriptor: int) -> None:
     loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    was_blocking = os.get_blocking(descriptor)
     try:
         loop.add_reader(descriptor, ready.set)
+        os.set_blocking(descriptor, was_blocking)  # uvloop changes it, also for our own output and the user's shell
     except PermissionError:  # a regular file, which is always ready
         loop.call_soon(ready.set)
     try:

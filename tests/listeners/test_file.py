@@ -109,20 +109,23 @@ async def test_a_pretty_printed_file_gives_one_sentence_and_no_dead_letter(offic
 @pytest.mark.parametrize(("name", "ending", "status"), [("-", "close", 0), ("/dev/stdin", "signal", 1)])
 async def test_a_pipe_is_handled_as_it_comes(office, tmp_path, name, ending, status):
     write_settings(tmp_path, office.url)
+    reading, writing = os.pipe()  # the loop's own PIPE is a socket, which has no /dev/stdin
     child = await asyncio.create_subprocess_exec(
-        TASKWARDEN, "replay", name, cwd=tmp_path, env=clean_environment(), stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        TASKWARDEN, "replay", name, cwd=tmp_path, env=clean_environment(), stdin=reading, stdout=subprocess.PIPE
     )
     try:
         for _ in range(2):
             task = await office.task()
-            child.stdin.write(event(task) + b"\n")
+            os.write(writing, event(task) + b"\n")
             await office.allocated(task)
         if ending == "signal":
             child.send_signal(signal.SIGTERM)
             await asyncio.wait_for(child.wait(), 10)
     finally:
-        child.stdin.close()
+        os.close(writing)
     assert (await child.stdout.read(), await child.wait()) == (b"Lines 2, allocated 2.\n", status)
+    assert os.get_blocking(reading), "a shell shares its terminal with us, and would be left unable to read"
+    os.close(reading)
 
 
 async def test_a_named_pipe_waits_for_its_writer(tmp_path):

@@ -107,7 +107,7 @@ def asynchronous(function: AsyncCommand) -> Callable[..., None]:
     @common_options
     @functools.wraps(function)
     def run(**arguments: Any) -> None:
-        import asyncio
+        import uvloop
 
         from taskwarden.database import DATABASE_ERRORS
         from taskwarden.logs import set_up_logs
@@ -119,7 +119,8 @@ def asynchronous(function: AsyncCommand) -> Callable[..., None]:
         gc.set_threshold(50_000)  # a batch makes many objects and hardly a cycle
         set_up_logs(ctx.meta["log_level"])
         try:
-            ctx.exit(asyncio.run(function(**arguments)) or 0)
+            # The standard loop allocates 256 KiB for each read of a socket, and its heap fragments without end.
+            ctx.exit(uvloop.run(function(**arguments)) or 0)
         except TaskwardenError as error:
             _fail(str(error), 2 if isinstance(error, SettingsError) else 1)
         except DATABASE_ERRORS as error:
