@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
@@ -41,7 +42,6 @@ async def frozen(engine, database_url, folder, monkeypatch):
     """An examination that never lets its event loop go, until there is a file `thaw`."""
     (folder / f"{folder.name}.py").write_text(FREEZING.format(daemon=os.getpid()))
     monkeypatch.syspath_prepend(folder)
-    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
     options = {"people": clerks("a"), "handlers": {"freeze": __import__(folder.name).Freeze}}
     async with driven(database_url, '[[chains]]\nhandlers = ["freeze", "allocate"]', **options) as warden:
         await new_task(engine, "#clerk#south")
@@ -84,6 +84,14 @@ async def test_a_stop_leaves_no_process_behind(engine, database_url, tmp_path, m
         pass
     with pytest.raises(ProcessLookupError):
         os.kill(pid, 0)
+
+
+async def test_a_doctor_that_is_killed_is_a_failure_with_its_cause(engine, database_url, tmp_path, monkeypatch):
+    async with frozen(engine, database_url, tmp_path, monkeypatch) as (_, examining, pid):
+        os.kill(pid, signal.SIGKILL)
+        with capture_logs() as logs, pytest.raises(Unavailable):
+            await examining
+    assert [entry["cause"] for entry in logs] == ["It ended with SIGKILL."]
 
 
 async def test_a_failure_is_logged_and_those_who_ask_together_share_one_examination(database_url, monkeypatch):

@@ -2,16 +2,11 @@
 
 import asyncio
 import dataclasses
-import logging
 import os
 import pickle
 import resource
-import signal
-import socket
-import subprocess
 import sys
 import tempfile
-import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -22,8 +17,8 @@ from taskwarden.model.errors import Rejected, TaskwardenError, Unavailable
 from taskwarden.model.failures import cause_of
 from taskwarden.model.people import Directory
 from taskwarden.runtime.chains import Loss
-from taskwarden.runtime.child_line import packed, receive, send
 from taskwarden.runtime.marks import SIZE, Mark, Marks
+from taskwarden.runtime.spawning import Recipe, Spawned, ending_in_words
 from taskwarden.site import Site
 
 POLL_SECONDS = 0.1
@@ -49,30 +44,29 @@ class Ended(TaskwardenError):
 class Child:
     """One question at a time. It starts when it is needed, and any failure or cancellation ends it."""
 
-    _line: socket.socket
     _marks: Marks
     _directory: Directory | None  # the one that it has
 
     def __init__(self, site: Site) -> None:
-        self._recipe = site.anew, site.fingerprint
+        self._recipe = Recipe.of(site)
         self._longest_limit = site.longest_limit
-        self._process: subprocess.Popen[bytes] | None = None
+        self._spawned: Spawned | None = None
 
     async def start(self) -> None:
-        if self._process and self._process.poll() is None:
+        if self._spawned and self._spawned.process.poll() is None:
             return
         self.close()
         try:
             self._spawn()
-            await self._ask((*self._recipe, logging.getLogger("taskwarden.log").getEffectiveLevel()))
+            await self._ask(self._recipe)
         except (TaskwardenError, OSError) as error:
             self.close()
             raise CannotStart(f"The process that runs the plugins cannot start: {cause_of(error)}") from None
 
     def close(self) -> None:
-        if self._process:
-            self._end()
-            self._process = None
+        if self._spawned:
+            self._spawned.close()
+            self._spawned = None
 
     async def decide(
         self, snapshot: Snapshot, arrivals: Sequence[Arrival], budget: float | None, lost: Mapping[str, Loss]
@@ -90,26 +84,16 @@ class Child:
 
     def _spawn(self) -> None:
         self._directory = None
-        ours, theirs = socket.socketpair()
-        with theirs, _nameless_file() as memory:
+        with _nameless_file() as memory:
             memory.truncate(SIZE)
-            files = theirs.fileno(), memory.fileno()
             self._marks = Marks(memory.fileno())
             self._marks.end()
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__name__}_main", *map(str, files)],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                stdin=subprocess.DEVNULL,
-                pass_fds=files,
-                start_new_session=True,
-            )
-        ours.setblocking(False)
-        self._line = ours
-        self._end = weakref.finalize(self, _kill, self._process, ours)
-        _limit_memory(self._process.pid)
+            self._spawned = Spawned(f"{__name__}_main", memory.fileno())
+        _limit_memory(self._spawned.process.pid)
 
     async def _ask(self, question: object) -> Any:
-        exchange = asyncio.create_task(_exchange(self._line, question))
+        assert self._spawned
+        exchange = asyncio.create_task(self._spawned.ask(question))
         try:
             answer = pickle.loads(await self._watch(exchange))
         except BaseException as error:
@@ -127,16 +111,16 @@ class Child:
 
     async def _watch(self, exchange: asyncio.Task[bytes | None]) -> bytes:
         """Polls are counted, not seconds, so that a machine that was paused blames no task."""
-        assert self._process
+        assert self._spawned
         serial, stayed = -1, 0.0
         while True:
             if exchange.done():  # the line is dead, and the status follows
                 await asyncio.sleep(POLL_SECONDS)
             elif (await asyncio.wait([exchange], timeout=POLL_SECONDS))[0] and (answer := exchange.result()):
                 return answer
-            status, mark = self._process.poll(), self._marks.read()
+            status, mark = self._spawned.process.poll(), self._marks.read()
             if status is not None:
-                raise Ended(mark, f"ended its process with {_in_words(status)}", self._marks.untried())
+                raise Ended(mark, f"ended its process with {ending_in_words(status)}", self._marks.untried())
             serial, stayed = mark.serial, stayed + POLL_SECONDS if mark.serial == serial else 0.0
             limit = (mark.seconds or self._longest_limit) if mark.task_id else START_SECONDS
             if stayed >= limit + GRACE_SECONDS:
@@ -154,27 +138,6 @@ def _limit_memory(pid: int) -> None:
 def _nameless_file() -> IO[bytes]:
     """A container may have no folder that can be written."""
     return os.fdopen(os.memfd_create("marks"), "wb") if sys.platform == "linux" else tempfile.TemporaryFile()
-
-
-async def _exchange(line: socket.socket, question: object) -> bytes | None:
-    with suppress(OSError):
-        await send(line, packed(question))
-        return await receive(line)
-    return None
-
-
-def _kill(process: subprocess.Popen[bytes], line: socket.socket) -> None:
-    if process.returncode is None:
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)  # with the programs that a handler waits for
-        process.wait()
-    line.close()
-
-
-def _in_words(status: int) -> str:
-    if status >= 0:
-        return f"exit status {status}"
-    return next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
 
 
 def _portable(error: Exception) -> Exception:

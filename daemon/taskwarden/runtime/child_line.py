@@ -1,4 +1,4 @@
-"""The messages between the daemon and its child: pickles, each after its length."""
+"""The messages between the daemon and a process that it has spawned: pickles, each after its length."""
 
 import asyncio
 import copyreg

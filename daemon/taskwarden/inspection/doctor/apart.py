@@ -1,14 +1,10 @@
-"""The daemon's doctor works in a process of its own, so that nothing it meets can hold up allocation.
-
-The question goes to that process's standard input, and the answer comes from its standard output.
-"""
+"""The daemon's doctor works in a process of its own, so that nothing it meets can hold up allocation."""
 
 import asyncio
+import logging
 import os
 import pickle
-import signal
-import sys
-from contextlib import redirect_stdout, suppress
+from contextlib import closing, suppress
 
 import structlog
 
@@ -17,9 +13,9 @@ from taskwarden.engine.jobs import JobSearch
 from taskwarden.engine.layout import Layout
 from taskwarden.inspection.doctor import Report, examine
 from taskwarden.inspection.inspector import Inspector
-from taskwarden.logs import set_up_logs
-from taskwarden.model.errors import TaskwardenError, Unavailable
+from taskwarden.model.errors import Unavailable
 from taskwarden.model.failures import cause_of
+from taskwarden.runtime.spawning import Recipe, Spawned, ending_in_words, serve
 from taskwarden.runtime.startup import connect
 from taskwarden.site import Site
 
@@ -34,8 +30,10 @@ log = structlog.get_logger()
 async def examine_apart(site: Site, layout: Layout, connections: int) -> Checkup:
     """Cancelling it ends the process."""
     try:
-        async with asyncio.timeout(SECONDS):
-            answer: Checkup | str = pickle.loads(await _ask(pickle.dumps((site.anew, layout, connections))))
+        with closing(Spawned(__name__)) as child:
+            async with asyncio.timeout(SECONDS):
+                pickled = await child.ask((Recipe.of(site, logging.ERROR), layout, connections))
+        answer: Checkup | str = pickle.loads(pickled) if pickled else _ending(child)
     except TimeoutError:
         answer = f"It did not finish in {SECONDS} s."
     except OSError as error:
@@ -46,21 +44,16 @@ async def examine_apart(site: Site, layout: Layout, connections: int) -> Checkup
     return answer
 
 
-async def _ask(question: bytes) -> bytes:
-    pipe = asyncio.subprocess.PIPE
-    # -P keeps the working folder out of its imports, and a group of its own keeps Ctrl-C from it.
-    child = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, process_group=0
-    )
+def _ending(child: Spawned) -> str:
+    return f"It ended with {ending_in_words(child.process.returncode)}."
+
+
+async def _answer(question: tuple[Recipe, Layout, int]) -> Checkup | str:
+    recipe, layout, connections = question
     try:
-        output, _ = await child.communicate(question)
-    finally:
-        if child.returncode is None:
-            child.kill()
-            await child.wait()
-    if child.returncode:
-        raise ChildProcessError(f"it ended with status {child.returncode}")
-    return output
+        return await _checkup(recipe.build(), layout, connections)
+    except (OSError, *DATABASE_ERRORS) as error:
+        return cause_of(error)
 
 
 async def _checkup(site: Site, layout: Layout, connections: int) -> Checkup:
@@ -72,20 +65,7 @@ async def _checkup(site: Site, layout: Layout, connections: int) -> Checkup:
     return report, {backlog.state: backlog.jobs for backlog in backlogs}
 
 
-def _answer(question: bytes) -> Checkup | str:
-    try:
-        build_site, layout, connections = pickle.loads(question)
-        return asyncio.run(_checkup(build_site(), layout, connections))
-    except (TaskwardenError, OSError, *DATABASE_ERRORS) as error:
-        return cause_of(error)
-
-
 if __name__ == "__main__":
-    signal.alarm(SECONDS + 1)  # in case the daemon is killed, and so cannot end it
     with suppress(PermissionError):  # under a filter of system calls
         os.nice(NICENESS)
-    set_up_logs("error")
-    sys.excepthook = lambda *error: log.error("doctor_failed", exc_info=error)
-    with redirect_stdout(sys.stderr):  # a plugin may print
-        answered = _answer(sys.stdin.buffer.read())
-    sys.stdout.buffer.write(pickle.dumps(answered))
+    serve(_answer, "doctor_failed")
