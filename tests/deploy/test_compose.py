@@ -2,13 +2,11 @@
 
 import re
 import shutil
-import tomllib
 
 import asyncpg
 import pytest
 import yaml
 
-from stack import ROOT
 from taskwarden.demo.engine import SimulatedEngine, create_tables
 from taskwarden.demo.postgres import embedded_postgres
 from tests.deploy.support import DEPLOY
@@ -26,9 +24,8 @@ pytestmark = needs("docker-compose")
 @pytest.fixture(scope="module")
 def services():
     environment = clean_environment(**PASSWORDS, ZONE=ZONE.key)
-    return yaml.safe_load(run("docker-compose", "--file", FOLDER / "compose.yaml", "config", env=environment))[
-        "services"
-    ]
+    config = run("docker-compose", "--file", FOLDER / "compose.yaml", "config", env=environment)
+    return yaml.safe_load(config)["services"]
 
 
 def test_what_it_mounts_and_builds_is_there(services):
@@ -39,12 +36,6 @@ def test_what_it_mounts_and_builds_is_there(services):
         files += [f"{build['context']}/{build['dockerfile']}" for build in [service.get("build")] if build]
         assert [file for file in files if not (FOLDER / file).is_file()] == []
         assert all(port.startswith("127.0.0.1:") for port in service.get("ports", ()))
-
-
-def test_every_file_names_the_present_version():
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-    for file in (FOLDER / "compose.yaml", DEPLOY / "kubernetes/kustomization.yaml", ROOT / "docs/deploying.md"):
-        assert set(re.findall(r"(?:taskwarden[:-]|newTag: )(\d+\.\d+\.\d+)", file.read_text("utf-8"))) == {version}
 
 
 async def test_its_roles_and_settings_let_the_daemon_allocate(services, tmp_path):

@@ -1,4 +1,4 @@
-"""What /healthz and the watchdog make of hung loops and of outages. The daemon's patience is cut to 1.5 s."""
+"""What /healthz and the watchdog make of hung loops and of outages."""
 
 import asyncio
 import os
@@ -10,6 +10,7 @@ import pytest
 
 from taskwarden.model.causes import Look
 from taskwarden.runtime import pipeline, timers, vitals
+from taskwarden.runtime.chains import MOST_LOSSES
 from taskwarden.runtime.systemd import report_until
 from taskwarden.runtime.timers import Timers
 from taskwarden.runtime.writer import Writer
@@ -17,7 +18,9 @@ from tests.deploy.support import Manager, answers, status
 from tests.fixtures.daemon import eventually, serving
 from tests.runtime.support import clerks, new_task
 
-SETTINGS = '[[chains]]\ntime_limit = "PT0.5S"'
+TIME_LIMIT, PATIENCE, CHECK = 0.5, 1.0, 0.2  # seconds
+SETTINGS = f'[[chains]]\ntime_limit = "PT{TIME_LIMIT}S"'
+PAST_PATIENCE = PATIENCE + MOST_LOSSES * TIME_LIMIT + 5 * CHECK  # by when a hang would have been declared
 FEED_SECONDS = 0.05
 FED = "WATCHDOG=1\nSTATUS="
 
@@ -27,8 +30,8 @@ def manager(monkeypatch):
     name = uuid.uuid4().hex
     monkeypatch.setenv("NOTIFY_SOCKET", f"@{name}")
     monkeypatch.setenv("WATCHDOG_USEC", str(int(4e6 * FEED_SECONDS)))
-    monkeypatch.setattr(vitals, "CHECK_SECONDS", 0.2)
-    monkeypatch.setattr(vitals, "PATIENCE_SECONDS", 1.0)
+    monkeypatch.setattr(vitals, "CHECK_SECONDS", CHECK)
+    monkeypatch.setattr(vitals, "PATIENCE_SECONDS", PATIENCE)
     monkeypatch.setattr(pipeline, "LONGEST_PAUSE", 0.1)
     monkeypatch.setattr(timers, "POLL_SECONDS", 0.05)
     manager = Manager(f"\0{name}")
@@ -83,7 +86,7 @@ async def test_a_hung_loop_starves_the_watchdog(engine, database_url, manager, m
 
 async def test_having_no_work_is_no_hang(database_url, manager):
     async with supervised_by(manager, database_url) as service:
-        await assert_fed_for(2, manager, service)
+        await assert_fed_for(PAST_PATIENCE, manager, service)
 
 
 @asynccontextmanager
@@ -113,7 +116,7 @@ async def test_waiting_out_an_outage_is_progress(own_postgres, manager, outage):
         backends = await pool.fetch("select pid from pg_stat_activity where application_name = 'taskwarden'")
         async with outage(own_postgres, [pid for (pid,) in backends]):
             handling = asyncio.create_task(service.daemon.worker.handle([Look("t1")], "test"))
-            await assert_fed_for(2.5, manager, service)
+            await assert_fed_for(PAST_PATIENCE, manager, service)
             assert not handling.done()
         await handling
         await assert_fed_for(0.5, manager, service)

@@ -132,7 +132,8 @@ async def test_an_outage_of_our_database_is_survived(site_with, database, databa
 async def test_a_hanging_source_does_not_delay_the_stop(site_with, database):
     stop = asyncio.Event()
     running = asyncio.create_task(Replica(site_with(queries={"people": "select pg_sleep(50)"}), database).run(stop))
-    await eventually(lambda: database.pool.fetchval("select true from pg_stat_activity where wait_event = 'PgSleep'"))
+    asleep = "select true from pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()"
+    await eventually(lambda: database.pool.fetchval(asleep))
     stop.set()
     await asyncio.wait_for(running, 20)
 

@@ -3,7 +3,7 @@
 import asyncio
 from datetime import UTC, datetime, timedelta
 
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from taskwarden.model.errors import SettingsError
@@ -69,6 +69,8 @@ def office_under(policy, calendar=None):
 
 
 def refused_or_works(policy, calendar=None, due=None):
+    """Returns whether they were accepted."""
+
     async def live():
         office.add_task("t", "#clerk#north", due=due)
         await office.look("t")
@@ -85,14 +87,15 @@ def refused_or_works(policy, calendar=None, due=None):
     try:
         office = office_under(policy, calendar)
     except SettingsError:
-        return
+        return False
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
         runner.run(live())
+    return True
 
 
 @given(POLICIES, DUE)
 def test_a_policy_at_its_limits(policy, due):
-    refused_or_works(policy, due=due)
+    assume(refused_or_works(policy, due=due))  # so that it fails if all are refused
 
 
 @settings(max_examples=200)
@@ -104,7 +107,7 @@ def test_a_policy_with_a_slip(policy):
 @settings(max_examples=25)
 @given(POLICIES, CALENDARS, DUE)
 def test_a_calendar_at_its_limits(policy, calendar, due):
-    refused_or_works(policy, calendar, due)
+    assume(refused_or_works(policy, calendar, due))
 
 
 @given(spoiled(CALENDARS))

@@ -11,6 +11,9 @@ from msgspec.structs import replace
 from taskwarden.store import dead_letters, outbox, outbox_letters
 from tests.fixtures.daemon import eventually
 
+NO_OPEN_TRANSACTION = """select count(xact_start) = 0 from pg_stat_activity
+                         where datname = current_database() and pid <> pg_backend_pid()"""
+
 
 async def test_a_notice_is_sent_once_and_leaves_a_receipt(post):
     hook = await post.hook()
@@ -62,8 +65,7 @@ async def test_a_channel_that_hangs_delays_no_other(post):
         post.outbox.wake()
         await eventually(lambda: len(sound.taken) == 50)
         assert stuck.taken == []
-        open_transactions = "select count(*) from pg_stat_activity where xact_start < now() - interval '1 s'"
-        assert await post.pool.fetchval(f"{open_transactions} and datname = current_database()") == 0
+        await eventually(lambda: post.pool.fetchval(NO_OPEN_TRANSACTION))
         released.set()
         await eventually(lambda: len(stuck.taken) == 50)
 

@@ -210,20 +210,23 @@ async def test_the_heads_of_a_queue_do_not_use_up_a_batchs_time(engine, database
         assert len(await warden.rows("queue")) == 6
 
 
-async def test_a_queued_task_whose_write_fails_is_blamed_and_the_queue_moves_on(engine, database_url, clock):
+@pytest.mark.parametrize(("odd", "behind"), [("t1", "t2"), ("t2", "t1")])
+async def test_a_queued_task_whose_write_fails_is_blamed_and_the_queue_moves_on(
+    engine, database_url, clock, odd, behind
+):
     handlers = own(lambda ctx: ctx.task.holder and ctx.change(Sql("insert into nowhere values (1)"), WHY))
     async with with_own(database_url, handlers, clock, "[[pools]]\ncapacity = 1\n") as warden:
         await warden.look(*(held := [await new_task(engine) for _ in range(3)]))
-        await warden.look(odd := await new_task(engine, name="odd", priority=90), behind := await new_task(engine))
+        await new_task(engine, name="odd", priority=90, task_id=odd)
+        await new_task(engine, task_id=behind)
+        await warden.look(odd, behind)
         await engine.complete(held[0])
         await warden.look(held[0])
+        await warden.advance(SECOND / 2)  # before its second attempt, which finds no room and so does not fail
+        blamed = {row["task_id"] for row in await warden.rows("watch") if "failure" in (row["memo"] or "")}
+        # The two are looked at again in the order of their ids. If the other comes first, it has taken the room.
+        assert blamed == {odd} if odd < behind else blamed <= {odd}
         await warden.advance(10 * SECOND)
-        assert {
-            json.loads(row["memo"] or "{}").get("failure") and row["task_id"] for row in await warden.rows("watch")
-        } <= {
-            None,
-            odd,
-        }
     assert await assignees(engine, odd, behind) == [POOL, "a"]
 
 
