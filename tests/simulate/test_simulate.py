@@ -11,7 +11,7 @@ from html.parser import HTMLParser
 import pytest
 
 from taskwarden.engine import history
-from taskwarden.inspection.reading import reading
+from taskwarden.inspection.opening import open_for_reading
 from taskwarden.inspection.simulation import question, scripts, simulate
 from taskwarden.plugin import Absence, Department
 from taskwarden.testing import member
@@ -32,7 +32,7 @@ def trial(database_url, clock):
     async def run(settings="", people=None, **options):
         site = site_for(database_url, settings, clock=clock)
         await prepare(site, people)
-        async with reading(site) as (database, layout):
+        async with open_for_reading(site) as (database, layout):
             return await simulate(site, database, layout, **options)
 
     return run

@@ -19,11 +19,11 @@ async def command(site: "Site", task: str, language: "Language | None", form: st
     """Say what was decided about a task and why, and what will happen next."""
     from taskwarden.inspection.explain import explain
     from taskwarden.inspection.explain.lines import lines
-    from taskwarden.inspection.reading import reading
+    from taskwarden.inspection.opening import open_for_reading
     from taskwarden.model.errors import TaskwardenError
     from taskwarden.model.text import plain
 
-    async with reading(site) as (database, layout):
+    async with open_for_reading(site) as (database, layout):
         explanation = await explain(site, database, layout, task.strip(), language)
     if explanation is None:
         raise TaskwardenError(f"There is no task {plain(task)} in the engine, its history or Taskwarden's records.")

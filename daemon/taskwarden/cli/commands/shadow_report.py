@@ -39,11 +39,11 @@ async def command(
     """Show where shadow mode would have differed from the present way of assigning."""
     from msgspec.structs import asdict
 
-    from taskwarden.inspection.reading import reading
+    from taskwarden.inspection.opening import open_for_reading
     from taskwarden.inspection.shadow_report import Comparison, Totals, shadow_report
 
     period, most = read_period(site, since, until), None if form else TASKS_SHOWN + 1
-    async with reading(site) as (database, layout):
+    async with open_for_reading(site) as (database, layout):
         report = await shadow_report(site, database, layout, *period, with_same=with_same, most=most)
     pools = [{"pool": pool} | asdict(totals) for pool, totals in report.pools.items()]
     if form == "json":

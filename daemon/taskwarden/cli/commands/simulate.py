@@ -42,7 +42,7 @@ async def command(
     form: str | None,
 ) -> int:
     """Run past tasks through other settings, and compare with what happened. Nothing is changed."""
-    from taskwarden.inspection.reading import reading
+    from taskwarden.inspection.opening import open_for_reading
     from taskwarden.inspection.simulation import simulate
     from taskwarden.inspection.simulation.page import page
     from taskwarden.model.errors import SettingsError
@@ -50,7 +50,7 @@ async def command(
     period, on_trial = read_period(site, since, until), _site_from(other, site) if other else site
     if html and not html.parent.is_dir():
         raise SettingsError(f"There is no folder {html.parent} to write {html.name} into.")
-    async with reading(site) as (database, layout):
+    async with open_for_reading(site) as (database, layout):
         with _progress_bar() as progress:
             simulation = await simulate(on_trial, database, layout, *period, infer_pools=infer_pools, progress=progress)
     if form == "json":
@@ -110,7 +110,7 @@ def _print(simulation: "Simulation", zone: "tzinfo") -> None:
     click.echo(figures.summary(simulation, zone))
     if failures := figures.failures(simulation):
         click.echo(plain(failures))
-    late = [asdict(step) for step in simulation.steps if step.happened or step.simulated]
+    late = list(map(asdict, figures.late_steps(simulation)))
     for heading, rows in (
         ("In all", figures.measures(simulation)),
         ("Shares: the fewest and the most tasks that one person got", figures.spreads(simulation)),

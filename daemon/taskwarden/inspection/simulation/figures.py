@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from datetime import tzinfo
 
-from taskwarden.inspection.simulation.results import Simulation, Totals
+from taskwarden.inspection.simulation.results import Simulation, StepTimeouts, Totals
 
 
-def span(seconds: float) -> str:
+def _span(seconds: float) -> str:
     for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
         if seconds >= length:
             return f"{seconds / length:,.1f} {unit}"
@@ -20,8 +20,8 @@ def _timeouts(side: Totals) -> str:
 _MEASURES: dict[str, Callable[[Totals], str]] = {
     "given to a person": lambda side: f"{side.given_out:,}",
     "never given out": lambda side: f"{side.never_given_out:,}",
-    "mean wait": lambda side: span(side.waiting.total_seconds / side.waiting.tasks) if side.waiting.tasks else "-",
-    "longest wait": lambda side: span(side.waiting.longest_seconds) if side.waiting.tasks else "-",
+    "mean wait": lambda side: _span(side.waiting.total_seconds / side.waiting.tasks) if side.waiting.tasks else "-",
+    "longest wait": lambda side: _span(side.waiting.longest_seconds) if side.waiting.tasks else "-",
     "with a deadline": lambda side: f"{side.with_deadline:,}",
     "timeouts": _timeouts,
     "escalations": lambda side: f"{side.escalations:,}",
@@ -45,6 +45,10 @@ def measures(simulation: Simulation) -> list[dict[str, str]]:
         {"measure": name, "happened": of(totals.happened), "simulated": of(totals.simulated)}
         for name, of in _MEASURES.items()
     ]
+
+
+def late_steps(simulation: Simulation) -> list[StepTimeouts]:
+    return [step for step in simulation.steps if step.happened or step.simulated]
 
 
 def spreads(simulation: Simulation) -> list[dict[str, str]]:

@@ -13,7 +13,7 @@ POOLS_CHARTED, BARS = 24, 30
 
 def page(simulation: Simulation, zone: tzinfo, settings_name: str) -> str:
     happened, simulated = simulation.totals.happened.waiting, simulation.totals.simulated.waiting
-    late = [step for step in simulation.steps if step.happened or step.simulated]
+    late = figures.late_steps(simulation)
     source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     return environment.from_string(source).render(

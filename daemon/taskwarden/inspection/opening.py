@@ -1,4 +1,4 @@
-"""A connection for questions that only read."""
+"""The database and the engine's layout, for a command that only reads and needs our schema."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,7 +11,7 @@ from taskwarden.store.site import require_engine
 
 
 @asynccontextmanager
-async def reading(site: Site) -> AsyncIterator[tuple[Database, Layout]]:
+async def open_for_reading(site: Site) -> AsyncIterator[tuple[Database, Layout]]:
     """A role that may only select is enough."""
     async with connect(site) as database:
         schema = site.settings.engine.schema_name
