@@ -96,7 +96,7 @@ class Inspector:
         self.site = site
         self.database = database
         self._layout = layout
-        self._turns = asyncio.Semaphore(at_once)  # the sweep and the outbox need the rest of the pool
+        self._turns = asyncio.Semaphore(at_once)  # `explain` and the console's actions need the rest of the pool
         self._directory, self._directory_version = Directory(), -1
         self._previewer: Previewer | None = None
 
@@ -145,10 +145,6 @@ class Inspector:
             if len(keys) < KEYS_AT_ONCE:
                 return
             after = keys[-1]
-
-    async def count(self, question: Question[Row]) -> int:
-        async with self.view() as view:
-            return await (await question.search(view)).count(view.connection)
 
 
 @asynccontextmanager

@@ -17,7 +17,7 @@ from taskwarden.inspection.variables import Variable, Variables
 from taskwarden.inspection.waits import Node, Wait, waits_of
 from taskwarden.model.errors import TaskwardenError
 from taskwarden.model.watches import AuditEntry, Watch
-from taskwarden.store import reading
+from taskwarden.store import recollection
 
 CASES_NAMED = 10
 TASKS_FORESEEN = 50  # deciding about one looks through the whole case, on the event loop that allocation shares
@@ -103,7 +103,7 @@ async def case_report(inspector: Inspector, key: str, *, values: bool = False) -
         if view.migrated:
             snapshot = await inspector.snapshot(view, [task.task_id for task in unheld_first[:TASKS_FORESEEN]])
             # What was done to a job is kept under the id of its instance.
-            decided = await reading.decisions(connection, view.shadow, task_ids | case.instances, LARGEST_PAGE)
+            decided = await recollection.decisions(connection, view.shadow, task_ids | case.instances, LARGEST_PAGE)
     upcoming: list[AuditEntry] = []
     failures: dict[str, str] = {}
     if snapshot:

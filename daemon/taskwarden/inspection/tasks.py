@@ -13,7 +13,7 @@ from taskwarden.model.brake import ALL, NOTIFY, PAUSED
 from taskwarden.model.people import Directory, pool_named
 from taskwarden.model.tasks import Task
 from taskwarden.model.watches import Watch
-from taskwarden.store import brake, reading, watches
+from taskwarden.store import brake, surveys, watches
 
 Grouping: TypeAlias = Literal["holder", "department", "process", "step"]
 
@@ -79,7 +79,7 @@ class Tasks(Struct, frozen=True, kw_only=True):
             search.of_person(self.person)
         if self.pool is not None:
             pool = search.value(self.pool, "text")
-            search.of_pool(pool, reading.from_pool(view.shadow, pool) if view.migrated else None)
+            search.of_pool(pool, surveys.from_pool(view.shadow, pool) if view.migrated else None)
         if self.department is not None:
             known = view.directory
             below = {self.department, *(name for name in known.departments if self.department in known.lineage(name))}

@@ -1,8 +1,10 @@
 """Work that we gave up on, kept with its bytes, origin and cause."""
 
 from collections.abc import Collection, Iterable
+from datetime import datetime
 from typing import Any, TypeAlias
 
+from msgspec import Struct
 from msgspec.structs import astuple
 
 from taskwarden.database import Connection, Pool, Statement
@@ -11,7 +13,21 @@ from taskwarden.model.watches import DeadLetter
 Letter: TypeAlias = dict[str, Any]  # a row
 
 _COLUMNS = "id text, kind text, task_id text, origin text, body bytea, cause text, attempts int, retry_at timestamptz"
-_LISTED = "id, kind, task_id, origin, cause, attempts, first_at, last_at, retry_at"
+
+
+class LetterRow(Struct, frozen=True):
+    id: str
+    kind: str
+    task_id: str | None
+    origin: str
+    cause: str
+    attempts: int
+    first_at: datetime
+    last_at: datetime
+    retry_at: datetime | None
+
+
+_LISTED = ", ".join(LetterRow.__struct_fields__)
 
 
 def write(statement: Statement, gate: str, now: str, letters: Iterable[DeadLetter]) -> None:
@@ -36,6 +52,15 @@ async def listing(pool: Pool, shadow: bool = False) -> list[Letter]:
         f"select {_LISTED} from taskwarden.dead_letter where shadow = $1 order by first_at, id", shadow
     )
     return [dict(row) for row in rows]
+
+
+async def page(connection: Connection, shadow: bool, after: str | None, most: int) -> list[LetterRow]:
+    """By id, which stays put while a letter is tried again."""
+    rows = await connection.fetch(
+        f"select {_LISTED} from taskwarden.dead_letter where shadow = $1 and id > $2 order by id limit $3",
+        shadow, after or "", most,
+    )  # fmt: skip
+    return [LetterRow(*row) for row in rows]
 
 
 async def count_by_kind(connection: Connection | Pool, shadow: bool) -> dict[str, int]:

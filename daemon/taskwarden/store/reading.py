@@ -1,17 +1,14 @@
-"""Short read-only transactions for those who only look, and what they may ask of our own tables."""
+"""Short read-only transactions for those who only look, and whether they can read our schema."""
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from datetime import datetime
 from typing import Literal, TypeAlias
 
 import asyncpg
 
 from taskwarden.database import Connection, Pool
 from taskwarden.model.errors import TaskwardenError
-from taskwarden.model.watches import AuditEntry
 from taskwarden.store import schema
-from taskwarden.store.audit import ENTRY
 
 SchemaState: TypeAlias = Literal["ready", "missing", "unreadable", "outdated"]
 
@@ -59,30 +56,3 @@ async def schema_state(connection: Connection) -> SchemaState:
     except TaskwardenError:
         return "outdated"
     return "ready"
-
-
-async def decisions(
-    connection: Connection, shadow: bool, ids: Collection[str], most: int
-) -> list[tuple[datetime, AuditEntry]]:
-    """The latest entries of the audit on these tasks, oldest first."""
-    rows = await connection.fetch(
-        f"""select at, {ENTRY} from taskwarden.audit
-            where task_id = any($2) and shadow = $1 order by serial desc, at desc, position desc limit $3""",
-        shadow,
-        ids,
-        most,
-    )
-    return [(at, AuditEntry(*entry)) for at, *entry in reversed(rows)]
-
-
-def from_pool(shadow: bool, pool: str) -> str:
-    """A query for the open tasks that came from a pool, which is given as an SQL expression."""
-    return f'select task_id collate "default" from taskwarden.watch where pool = {pool} and shadow = {shadow}'
-
-
-# The holders whom the engine has forgotten: case, task, step and person. A holding is stored as an array.
-RECORDED_HOLDERS = """
-    select case_id collate "default" as case_id, h.key as task, h.value ->> 2 as step, person
-    from taskwarden.case_record, json_each(record -> 'holdings') h,
-         unnest(array[h.value ->> 3, h.value ->> 4]) person
-    where not shadow and person is not null"""

@@ -73,3 +73,17 @@ async def shadow_choices(
         until,
     )
     return [Recorded(at, True, AuditEntry(*entry)) for at, *entry in rows], last
+
+
+async def decisions(
+    connection: Connection, shadow: bool, ids: Collection[str], most: int
+) -> list[tuple[datetime, AuditEntry]]:
+    """The latest entries of the audit on these tasks, oldest first."""
+    rows = await connection.fetch(
+        f"""select at, {ENTRY} from taskwarden.audit
+            where task_id = any($2) and shadow = $1 order by serial desc, at desc, position desc limit $3""",
+        shadow,
+        ids,
+        most,
+    )
+    return [(at, AuditEntry(*entry)) for at, *entry in reversed(rows)]

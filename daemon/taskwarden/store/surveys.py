@@ -1,23 +1,9 @@
-"""What the console's overview, pools and dead letters need from our own tables."""
+"""What the overview, the lists and the doctor ask of our own tables as a whole."""
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from msgspec import Struct
-
 from taskwarden.database import Connection
-
-
-class LetterRow(Struct, frozen=True):
-    id: str
-    kind: str
-    task_id: str | None
-    origin: str
-    cause: str
-    attempts: int
-    first_at: datetime
-    last_at: datetime
-    retry_at: datetime | None
 
 
 async def first_outcome(connection: Connection, shadow: bool) -> datetime | None:
@@ -45,11 +31,14 @@ async def a_task_of_each(connection: Connection, shadow: bool, pools: Collection
     return dict(map(tuple, rows))
 
 
-async def letters(connection: Connection, shadow: bool, after: str | None, most: int) -> list[LetterRow]:
-    """By id, which stays put while a letter is tried again."""
-    rows = await connection.fetch(
-        f"""select {", ".join(LetterRow.__struct_fields__)} from taskwarden.dead_letter
-            where shadow = $1 and id > $2 order by id limit $3""",
-        shadow, after or "", most,
-    )  # fmt: skip
-    return [LetterRow(*row) for row in rows]
+def from_pool(shadow: bool, pool: str) -> str:
+    """A query for the open tasks that came from a pool, which is given as an SQL expression."""
+    return f'select task_id collate "default" from taskwarden.watch where pool = {pool} and shadow = {shadow}'
+
+
+# The holders whom the engine has forgotten: case, task, step and person. A holding is stored as an array.
+RECORDED_HOLDERS = """
+    select case_id collate "default" as case_id, h.key as task, h.value ->> 2 as step, person
+    from taskwarden.case_record, json_each(record -> 'holdings') h,
+         unnest(array[h.value ->> 3, h.value ->> 4]) person
+    where not shadow and person is not null"""

@@ -1,4 +1,4 @@
-"""What is known of the engine's zone. The site's row is read together with it."""
+"""What is known of the engine's zone, which is read with the site's row, and the timers that a wrong one puts off."""
 
 from datetime import datetime
 

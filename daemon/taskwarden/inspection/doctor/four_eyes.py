@@ -21,7 +21,7 @@ from taskwarden.model.people import Directory, pool_named
 from taskwarden.model.tallies import SAMPLE
 from taskwarden.model.tasks import Task
 from taskwarden.runtime.context import ChainContext
-from taskwarden.store import reading, watches
+from taskwarden.store import surveys, watches
 
 CASES_AT_ONCE, TASKS_AT_ONCE = 200, 10_000
 
@@ -38,7 +38,7 @@ class _Breach(NamedTuple):
 async def breaches(visit: Visit) -> AsyncIterator[Finding | Phrase]:
     most, largest = visit.limits.examined, visit.limits.case_tasks
     async with visit.view() as view:
-        recorded = reading.RECORDED_HOLDERS if view.migrated else None
+        recorded = surveys.RECORDED_HOLDERS if view.migrated else None
         suspects = await repeated_hands(view.connection, view.layout, view.site.settings.four_eyes, recorded, most + 1)
     if len(suspects) > most:
         yield Phrase("sampled_four_eyes", {"most": most})

@@ -11,8 +11,7 @@ from taskwarden.inspection.job_actions import act_on_jobs, dead_jobs, rest_setti
 from taskwarden.inspection.jobs import Job, JobDetail, Jobs, JobState, job_detail
 from taskwarden.model.errors import TaskwardenError
 from taskwarden.runtime import revival
-from taskwarden.store import surveys
-from taskwarden.store.dead_letters import Letter
+from taskwarden.store.dead_letters import Letter, LetterRow, page
 from taskwarden.web.api.answers import Id, Problem, answer, gives
 from taskwarden.web.api.orders import ORDER_SECONDS
 from taskwarden.web.desk import AtDesk, Desk, Who
@@ -31,13 +30,13 @@ class Retried(Struct, frozen=True):
     error: str | None  # why it failed again
 
 
-@router.get("/dead-letters", openapi_extra=gives(Page[surveys.LetterRow]))
+@router.get("/dead-letters", openapi_extra=gives(Page[LetterRow]))
 async def dead_letters(
     desk: AtDesk, after: Id | None = None, limit: Annotated[int, Query(ge=1, le=LARGEST_PAGE)] = PAGE
 ) -> Response:
     """Work that Taskwarden gave up on."""
     async with desk.inspector.view() as view:
-        rows = await surveys.letters(view.connection, view.shadow, after, limit + 1)
+        rows = await page(view.connection, view.shadow, after, limit + 1)
     return answer(Page(rows[:limit], rows[limit - 1].id if len(rows) > limit else None))
 
 
