@@ -63,7 +63,6 @@ async def test_each_candidate_and_climb_is_told_as_it_was_at_the_time(engine, da
         await w.advance(30 * HOUR)
         choice = (await ask(w, task)).past[1]
         english, chinese = await read(w, task), await read(w, task, "zh")
-    print(english, chinese, sep="\n")
 
     assert [(c.person, c.chosen, c.code) for c in choice.candidates] == [
         ("u1", False, "started_case"),

@@ -14,6 +14,7 @@ from taskwarden.model.access import AccessSettings, Right
 from taskwarden.model.clock import Clock
 from taskwarden.web import passes
 from taskwarden.web.pages import sign_in_page
+from taskwarden.web.refusal import Refusal
 
 OPEN_PATHS = {"/metrics", "/healthz", "/readyz"}
 SESSION_PATH = "/api/session"
@@ -30,12 +31,6 @@ class Visitor(NamedTuple):
     address: str
 
 
-class _Refused(Exception):
-    def __init__(self, status: int, sentence: str) -> None:
-        super().__init__(sentence)
-        self.status = status
-
-
 class Gate:
     def __init__(self, app: ASGIApp, settings: AccessSettings, clock: Clock) -> None:
         self._app = app
@@ -50,20 +45,20 @@ class Gate:
             try:
                 request.state.visitor = visitor = self._identify(request)
                 _admit(visitor, request)
-            except _Refused as refusal:
+            except Refusal as refusal:
                 respond = _turn_away(refusal, request)
         await respond(scope, receive, send)
 
     def _identify(self, request: Request) -> Visitor:
         if not (self._tokens or self._proxy):
-            raise _Refused(403, "This path is served only when http.token, http.tokens or http.proxy is set.")
+            raise Refusal(403, "This path is served only when http.token, http.tokens or http.proxy is set.")
         address = request.client.host if request.client else ""
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and (name := self._name_of(given.encode("latin-1").strip())):
             return Visitor(name, self._tokens[name].may, "token", address)
         if self._proxy and address and self._proxy.is_at(address) and (user := self._proxys_user(request)):
             if (right := self._proxy.right_of(user)) is None:
-                raise _Refused(403, f"{user} is in neither http.proxy.may_read nor http.proxy.may_act.")
+                raise Refusal(403, f"{user} is in neither http.proxy.may_read nor http.proxy.may_act.")
             return Visitor(user, right, "proxy", address)
         purpose: passes.Purpose = "session"
         if scheme.lower() == "link" and (request.method, request.scope["path"]) == ("POST", SESSION_PATH):
@@ -74,7 +69,7 @@ class Gate:
             given = ""
         if name := passes.name_on(given, purpose, self._tokens, self._clock.now()):
             return Visitor(name, self._tokens[name].may, purpose, address)
-        raise _Refused(401, "Send the header `Authorization: Bearer TOKEN`, with a token from the settings.")
+        raise Refusal(401, "Send the header `Authorization: Bearer TOKEN`, with a token from the settings.")
 
     def _name_of(self, given: bytes) -> str | None:
         for name, entry in self._tokens.items():
@@ -87,7 +82,7 @@ class Gate:
         users = request.headers.getlist(self._proxy.header)
         user = users[0].encode("latin-1").decode(errors="replace") if users else ""
         if len(users) > 1 or len(user) > LONGEST_USER or not user.isprintable():
-            raise _Refused(403, f"The proxy must replace the header {self._proxy.header} with one user's name.")
+            raise Refusal(403, f"The proxy must replace the header {self._proxy.header} with one user's name.")
         return user or None
 
 
@@ -96,17 +91,17 @@ def _admit(visitor: Visitor, request: Request) -> None:
     if visitor.signed_in_by in ("session", "proxy"):  # which a browser adds to a request from any site
         from_elsewhere = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if (from_elsewhere and path != "/") or not (reads or OWN_PAGE_HEADER in headers):
-            raise _Refused(403, f"Only the console may ask this; a program sends a token, or {OWN_PAGE_HEADER}.")
+            raise Refusal(403, f"Only the console may ask this; a program sends a token, or {OWN_PAGE_HEADER}.")
     if reads:
         return
     if visitor.may != "act" and path != SESSION_PATH:
-        raise _Refused(403, f"{visitor.name} may only read.")
+        raise Refusal(403, f"{visitor.name} may only read.")
     too_long = "transfer-encoding" in headers or int(headers.get("content-length", 0)) > LARGEST_API_BODY
     if too_long and path.startswith("/api/"):
-        raise _Refused(413, "The body must have a Content-Length of 16 KiB at most.")
+        raise Refusal(413, "The body must have a Content-Length of 16 KiB at most.")
 
 
-def _turn_away(refusal: _Refused, request: Request) -> Response:
+def _turn_away(refusal: Refusal, request: Request) -> Response:
     response: Response = JSONResponse({"detail": str(refusal)}, refusal.status)
     if refusal.status == 401:
         if request.scope["path"] == "/" and "text/html" in request.headers.get("accept", ""):

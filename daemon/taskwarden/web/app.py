@@ -13,8 +13,9 @@ from taskwarden.web.api import add_api
 from taskwarden.web.api.answers import gives
 from taskwarden.web.api.orders import OrderResult, escalate
 from taskwarden.web.desk import Desk
-from taskwarden.web.events import Receiver, Refusal
+from taskwarden.web.events import Receiver
 from taskwarden.web.pages import BrowserRules, add_console
+from taskwarden.web.refusal import Refusal
 
 _OPEN: dict[str, list[object]] = {"security": []}
 

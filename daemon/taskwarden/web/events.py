@@ -10,6 +10,7 @@ from taskwarden.model.contracts import Intake, Listener
 from taskwarden.model.events import LARGEST_MESSAGE, Message
 from taskwarden.model.sections import Section
 from taskwarden.runtime.intake import Allowance
+from taskwarden.web.refusal import Refusal
 
 if TYPE_CHECKING:
     from taskwarden.runtime.daemon import Daemon
@@ -31,12 +32,6 @@ class HttpListener(Listener):
     async def listen(self, intake: Intake, stop: asyncio.Event) -> None:
         intake.report(connected=True)
         await stop.wait()
-
-
-class Refusal(Exception):
-    def __init__(self, status: int, sentence: str) -> None:
-        super().__init__(sentence)
-        self.status = status
 
 
 class Receiver:

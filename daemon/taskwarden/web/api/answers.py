@@ -1,4 +1,4 @@
-"""Answers are msgspec structs, which FastAPI can neither write nor describe."""
+"""What routes take and give. Answers are msgspec structs, which FastAPI can neither write nor describe."""
 
 from typing import Annotated, Any
 

@@ -44,7 +44,7 @@ Asked = Annotated[Tasks, Depends(_question)]
 
 @router.get("/tasks", openapi_extra=gives(Page[TaskRow]))
 async def tasks(desk: AtDesk, asked: Asked, after: str | None = None, limit: int = PAGE) -> Response:
-    """Open tasks, the oldest first; with `overdue`, the latest first. `after` comes from the page before."""
+    """Open tasks, the oldest first; with `overdue`, the most overdue. `after` comes from the page before."""
     return answer(await desk.inspector.page(asked, after, limit))
 
 
