@@ -119,7 +119,7 @@ def asynchronous(function: AsyncCommand) -> Callable[..., None]:
         gc.set_threshold(50_000)  # a batch makes many objects and hardly a cycle
         set_up_logs(ctx.meta["log_level"])
         try:
-            # The standard loop allocates 256 KiB for each read of a socket, and its heap fragments without end.
+            # The standard loop allocates 256 KiB for each read of a socket, which leaves the heap full of holes.
             ctx.exit(uvloop.run(function(**arguments)) or 0)
         except TaskwardenError as error:
             _fail(str(error), 2 if isinstance(error, SettingsError) else 1)

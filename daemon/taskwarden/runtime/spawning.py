@@ -1,6 +1,5 @@
 """How we start a process of our own, which builds the site anew and answers questions. Both sides are here."""
 
-import asyncio
 import ctypes
 import gc
 import logging
@@ -16,6 +15,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn, Self
 
 import structlog
+import uvloop
 
 from taskwarden.logs import set_up_logs
 from taskwarden.model.errors import TaskwardenError
@@ -96,7 +96,7 @@ def serve(answer: Answerer, failed: str) -> NoReturn:
     line.setblocking(False)
     line.set_inheritable(False)
     try:
-        asyncio.run(_answer_each(line, answer, failed))
+        uvloop.run(_answer_each(line, answer, failed))
     finally:
         os._exit(1)  # a plugin's threads must not keep a process that no longer answers
 

@@ -11,10 +11,15 @@ from pydantic import Field
 
 from taskwarden.plugin import Channel, ChannelSettings, KafkaConnection, Outgoing, Rejected, Site, Unavailable
 
+_FAULTS = KafkaError, OSError, RuntimeError  # the last is uvloop's, for a write to a connection that has just closed
+
 
 class KafkaChannelSettings(ChannelSettings, KafkaConnection):
     topic: str = Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")
     concurrency: int = Field(default=100, ge=1, le=100)
+
+
+_FAULTS = KafkaError, OSError, RuntimeError  # the last is uvloop's, for a write to a connection that has just closed
 
 
 class KafkaChannel(Channel):
@@ -60,7 +65,7 @@ class KafkaChannel(Channel):
             yield producer
         except MessageSizeTooLargeError:
             raise Rejected(f"The message is too large for the topic {self.settings.topic}.") from None
-        except (KafkaError, OSError) as error:
+        except _FAULTS as error:
             self._retire(producer)
             raise Unavailable(
                 f"Cannot write to the Kafka topic {self.settings.topic} ({type(error).__name__}):"
@@ -79,7 +84,7 @@ class KafkaChannel(Channel):
 
 
 async def _stop(producer: AIOKafkaProducer, started: "asyncio.Task[None]") -> None:
-    with suppress(KafkaError, OSError):
+    with suppress(*_FAULTS):
         await started
-    with suppress(KafkaError, OSError):
+    with suppress(*_FAULTS):
         await producer.stop()
