@@ -5,8 +5,10 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import product
 from typing import Protocol
 
 import click
@@ -33,6 +35,7 @@ from bench import (
     timers,
 )
 from bench.harness import SERVER_SETTINGS, BenchError, exists, hardware
+from bench.seed import EVEN, UNEVEN, Data
 from bench.site import Site
 from stack.maven import StackError
 from taskwarden.demo.postgres import PostgresError, Server, embedded_postgres
@@ -51,16 +54,25 @@ class Benchmark(Protocol):
         """Run each side, check its result, and return the table's rows."""
 
 
-BENCHMARKS: dict[str, Benchmark] = {
+class Comparison(Benchmark, Protocol):
+    """It has a goal to meet, and so runs on the organisation that we are not tuned to as well."""
+
+    async def prepare(self, server: Server, tasks: int, *, data: Data = EVEN) -> Site: ...
+
+
+COMPARISONS: dict[str, Comparison] = {
     "allocation": allocation,
     "kafka": kafka,
     "java": java,
     "latency": latency,
     "neighbour": neighbour,
-    "scale": scale,
-    "serial": serial,
     "timers": timers,
     "idle": idle,
+    "scale": scale,
+}
+BENCHMARKS: dict[str, Benchmark] = {
+    **COMPARISONS,
+    "serial": serial,
     "startup": startup,
     "strategies": strategies,
     "listeners": listeners,
@@ -108,8 +120,11 @@ async def run(name: str, server: Server, tasks: int | None, runs: int, keep: boo
     columns = (Column(header, justify="right") for header in benchmark.COLUMNS)
     table = Table(*columns, caption=await hardware(server), box=box.SIMPLE_HEAD)
     sites = []
-    for size in [tasks] if tasks else benchmark.SIZES:
-        sites.append(await benchmark.prepare(server, size))
+    preparers: list[Callable[[Server, int], Awaitable[Site]]] = [benchmark.prepare]
+    if name in COMPARISONS:
+        preparers.append(partial(COMPARISONS[name].prepare, data=UNEVEN))
+    for size, prepare in product([tasks] if tasks else benchmark.SIZES, preparers):
+        sites.append(await prepare(server, size))
         try:
             for row in await benchmark.measure(server, sites[-1], runs) if runs else []:
                 table.add_row(*row)

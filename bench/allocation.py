@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from bench import sides
 from bench.harness import median_seconds, peak_memory
-from bench.seed import EVEN, UNEVEN
+from bench.seed import EVEN, Data
 from bench.site import Site, seeded_site
 from taskwarden.demo.postgres import Server
 
@@ -21,23 +21,17 @@ RIVALS: dict[str, tuple[sides.Side, str]] = {
 }
 
 
-async def prepare(server: Server, tasks: int, name: str = "allocation") -> Site:
-    return await seeded_site(server, name, tasks)
+async def prepare(server: Server, tasks: int, *, data: Data = EVEN, name: str = "allocation") -> Site:
+    return await seeded_site(server, name, tasks, data)
 
 
 async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
-    uneven = await seeded_site(server, "allocation", len(site.arrivals), UNEVEN)
-    return [*await _rows(server, site, runs), *await _rows(server, uneven, runs)]
-
-
-async def _rows(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
-    rivals = {name: rival for name, rival in RIVALS.items() if rival[0] is not sides.plain_sql or site.data is EVEN}
     for so_far in range(1, runs + 1):  # in turns, since a shared machine's speed drifts
-        for side in (sides.replay, *(side for side, _ in rivals.values())):
+        for side in (sides.replay, *(side for side, _ in RIVALS.values())):
             await sides.runs_of(side, server, site, so_far)
     ours = await sides.runs_of(sides.replay, server, site, runs)
     rows: list[Sequence[str]] = [_figures(site, "taskwarden replay", ours, "climbed")]
-    for name, (side, target) in rivals.items():
+    for name, (side, target) in RIVALS.items():
         theirs = await sides.runs_of(side, server, site, runs)
         ratio = median_seconds(theirs) / median_seconds(ours)
         rows.append([*_figures(site, name, theirs, "left waiting"), f"{ratio:.2f} times", target])

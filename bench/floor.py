@@ -6,13 +6,13 @@ other. The clock starts when the connections are open, and both cores work at on
 
 import asyncio
 import time
-from collections.abc import Sequence
-from itertools import cycle
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
 import asyncpg
 
 from bench.harness import Measurement
-from bench.organisation import POOLS
 from taskwarden.runtime.backlog import BATCH
 
 CONNECTIONS = (2, 4)
@@ -60,18 +60,34 @@ select new_id || 'c', 'event', now(), id, 'AddUserLink', person || '_|_assignee'
 """
 
 
-async def write(url: str, arrivals: Sequence[tuple[str, str]], connections: int) -> Measurement:
-    turns = {pool.placeholder: cycle(pool.members) for pool in POOLS}
-    given = [(task, next(turns[placeholder])) for task, placeholder in arrivals]
+class Choice(NamedTuple):
+    task: str
+    person: str
+    case: str
+
+
+async def write(url: str, choices: Sequence[Choice], connections: int) -> Measurement:
+    batches = list(_batches(choices))
     async with asyncpg.create_pool(url, min_size=connections, max_size=connections, server_settings=SESSION) as pool:
 
-        async def one_batch(start: int) -> None:
-            tasks, people = zip(*given[start : start + BATCH], strict=True)
+        async def one_batch(number: int) -> None:
+            tasks, people, _ = zip(*batches[number], strict=True)
             async with pool.acquire() as connection:
                 await connection.fetch(READ, tasks)
-                await connection.execute(WRITE, tasks, people, f"{start:031}")
+                await connection.execute(WRITE, tasks, people, f"{number:031}")
 
         await pool.execute("checkpoint")
         began = time.perf_counter()
-        await asyncio.gather(*map(one_batch, range(0, len(given), BATCH)))
+        await asyncio.gather(*map(one_batch, range(len(batches))))
         return Measurement(time.perf_counter() - began)
+
+
+def _batches(choices: Sequence[Choice]) -> Iterator[list[Choice]]:
+    """A countersign stays in one, or two batches would each find its case locked by the other."""
+    batch: list[Choice] = []
+    for _, of_case in groupby(choices, lambda choice: choice.case):
+        if len(batch) >= BATCH:
+            yield batch
+            batch = []
+        batch += of_case
+    yield batch

@@ -16,13 +16,14 @@ from bench import timers
 from bench.armed import armed_site
 from bench.daemon import running
 from bench.harness import BenchError, Measurement, peak_memory, stage
+from bench.seed import EVEN, Data
 from bench.site import Site
 from taskwarden.demo.postgres import Server
 from taskwarden.inspection.gauges import FIRST_PAUSE, REST, SHORTEST_PAUSE
 from taskwarden.settings import SweepSettings
 
 SIZES = timers.SIZES
-COLUMNS = ("open tasks", "span", "seconds", "daemon", "PostgreSQL", "both, of a core", "target", "peak memory")
+COLUMNS = ("open tasks", "pools", "span", "seconds", "daemon", "PostgreSQL", "both, of a core", "target", "peak memory")
 DOCTOR_BEGAN = "doctor_timestamp_seconds"  # set when it ends
 SWEEP_SECONDS = SweepSettings().every.total_seconds()
 
@@ -36,8 +37,8 @@ class Use(NamedTuple):
         return Use(*(now - then for now, then in zip(self, earlier, strict=True)))
 
 
-async def prepare(server: Server, tasks: int) -> Site:
-    return await armed_site(server, "idle", tasks)
+async def prepare(server: Server, tasks: int, *, data: Data = EVEN) -> Site:
+    return await armed_site(server, "idle", tasks, data)
 
 
 async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
@@ -74,16 +75,17 @@ async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
                 raise BenchError("A check of the doctor's failed.")
             memory = peak_memory([Measurement(0, (daemon.peak_bytes() or 0) + max(doctor_bytes))])
     period = Use(*(once + steady * rest / quiet.seconds for once, steady in zip(doctor, quiet, strict=True)))
+    of_input = f"{tasks:,}", site.data.name
     return [
-        _row(tasks, "the doctor's run", doctor),
-        _row(tasks, "sweeps alone", quiet),
-        [*_row(tasks, "the doctor's whole period", period), "3%", memory],
+        (*of_input, "the doctor's run", *_shares(doctor)),
+        (*of_input, "sweeps alone", *_shares(quiet)),
+        (*of_input, "the doctor's whole period", *_shares(period), "3%", memory),
     ]
 
 
-def _row(tasks: int, span: str, use: Use) -> list[str]:
+def _shares(use: Use) -> list[str]:
     shares = (f"{used / use.seconds:.2%}" for used in (use.daemon, use.postgres, use.daemon + use.postgres))
-    return [f"{tasks:,}", span, f"{use.seconds:,.0f}", *shares]
+    return [f"{use.seconds:,.0f}", *shares]
 
 
 def _processor_seconds(pid: int) -> float:

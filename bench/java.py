@@ -10,27 +10,18 @@ from statistics import median
 
 from bench import allocation, sides
 from bench.check import verify
-from bench.flowable import flowable
-from bench.harness import connected, median_seconds, stage
+from bench.flowable import flowable, restorable
+from bench.harness import median_seconds, stage
 from bench.site import Site
 from taskwarden.demo.postgres import Server
 
-SIZES = (allocation.SIZES[-1],)
-COLUMNS = ("tasks", "side", "threads", "tasks/s", "replay is", "target")
+SIZES = allocation.SIZES
+COLUMNS = ("tasks", "pools", "side", "threads", "tasks/s", "replay is", "target")
 
-WARM_UP, TRIAL = 0.4, 0.05  # shares of the tasks
+CALLS = 2_000  # in a trial
 GROUPED = 50
+WARM_UP = [*[(2, GROUPED)] * 2, *[(2, 1)] * 6]  # few threads leave the JIT room
 TRIALS = [*((threads, GROUPED) for threads in (2, 4, 8)), *((threads, 1) for threads in (1, 2, 4, 8, 16))]
-
-CHOICES = """
-select w.task, (select m.person from bench.climb c join bench.member m using (department, role)
-                where c.placeholder = w.placeholder and c.level = 0 and m.person <> all(barred)
-                order by hashtext(m.person || w.task) limit 1)
-from bench.waiting w join act_ru_task t on t.id_ = w.task,
-     lateral (select array_agg(user_id_::text) as barred from act_ru_identitylink
-              where proc_inst_id_ = t.proc_inst_id_) links
-order by w.arrival
-"""
 
 prepare = partial(allocation.prepare, name="java")
 
@@ -40,37 +31,40 @@ async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
     ours = tasks / median_seconds(await sides.runs_of(sides.replay, server, site, runs))
     done = [await _trials(server, site) for _ in range(runs)]
     speeds = {trial: median(run[trial] for run in done) for trial in TRIALS}
-    rows: list[Sequence[str]] = [(f"{tasks:,}", "taskwarden replay", "", f"{ours:,.0f}")]
+    of_input = f"{tasks:,}", site.data.name
+    rows: list[Sequence[str]] = [(*of_input, "taskwarden replay", "", f"{ours:,.0f}")]
     for (threads, together), speed in speeds.items():
         side = "setAssignee" if together == 1 else f"setAssignee, {together} in a transaction"
         best = speed == max(other for (_, size), other in speeds.items() if size == together)
         verdict = (f"{ours / speed:.2f} times", "10 times" if together == 1 else "") if best else ()
-        rows.append((f"{tasks:,}", side, str(threads), f"{speed:,.0f}", *verdict))
+        rows.append((*of_input, side, str(threads), f"{speed:,.0f}", *verdict))
     return rows
 
 
 async def _trials(server: Server, site: Site) -> dict[tuple[int, int], float]:
+    choices = [(choice.task, choice.person) for choice in await sides.choices(server, site)]
+    calls, used, speeds = min(CALLS, len(choices)), 0, {}
+
+    async def speed(threads: int, together: int) -> float:
+        nonlocal used
+        if used + calls > len(choices):
+            await restore()
+            used = 0
+        some = choices[used : (used := used + calls)]
+        return calls / float(await engine.call("bench", "assign", some, threads, together))
+
     with stage(f"Copying {site.template}"):
         server.create_database(site.database, site.template)
-        async with connected(site.url) as connection:
-            choices = [tuple(row) for row in await connection.fetch(CHOICES)]
-            await connection.execute("checkpoint")
-    used, speeds = 0, {}
-
-    async def speed(share: float, threads: int, together: int) -> float:
-        nonlocal used
-        some = choices[used : (used := used + int(len(choices) * share))]
-        return len(some) / float(await engine.call("bench", "assign", some, threads, together))
-
-    with flowable(server, site.database) as engine:
-        with stage("Warming Flowable up"):
-            await speed(WARM_UP / 4, 2, GROUPED)
-            await speed(WARM_UP * 3 / 4, 2, 1)  # few threads leave the JIT room
-        with stage("Calling setAssignee"):
-            for trial in TRIALS:
-                speeds[trial] = await speed(TRIAL, *trial)
-            best = max((trial for trial in TRIALS if trial[1] == 1), key=speeds.__getitem__)
-            speeds[best] = max(speeds[best], await speed(2 * TRIAL, *best))
+    async with restorable(site.url) as restore:
+        with flowable(server, site.database) as engine:
+            with stage("Warming Flowable up"):
+                for trial in WARM_UP:
+                    await speed(*trial)
+            with stage("Calling setAssignee"):
+                for trial in TRIALS:
+                    speeds[trial] = await speed(*trial)
+                best = max((trial for trial in TRIALS if trial[1] == 1), key=speeds.__getitem__)
+                speeds[best] = max(speeds[best], await speed(*best))
     await verify(site.url, "The Java loop", only=site.tasks[:used])
     server.drop_database(site.database)
     return speeds

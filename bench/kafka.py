@@ -6,8 +6,7 @@ from functools import partial
 from bench import allocation, sides
 from bench.feed import through_kafka
 from bench.harness import Measurement, median_seconds, peak_memory, stage
-from bench.seed import UNEVEN
-from bench.site import Site, seeded_site
+from bench.site import Site
 from stack.kafka import Broker, running_kafka
 from taskwarden.demo.postgres import Server
 
@@ -19,17 +18,12 @@ prepare = partial(allocation.prepare, name="kafka")
 
 async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
     tasks = len(site.arrivals)
-    sites = site, await seeded_site(server, "kafka", tasks, UNEVEN)
-    theirs = [tasks / median_seconds(await sides.runs_of(sides.procedure, server, each, runs)) for each in sites]
-    rows: list[Sequence[str]] = []
+    rival = tasks / median_seconds(await sides.runs_of(sides.procedure, server, site, runs))
     with running_kafka() as broker:
-        for each, rival in zip(sites, theirs, strict=True):
-            ours = [await _per_task(broker, each) for _ in range(runs)]
-            server.drop_database(each.database)
-            speed = 1 / median_seconds(ours)
-            figures = f"{rival:,.0f}", f"{speed:,.0f}", peak_memory(ours), f"{speed / rival:.2f} times"
-            rows.append((f"{tasks:,}", each.data.name, *figures, "4 times"))
-    return rows
+        ours = [await _per_task(broker, site) for _ in range(runs)]
+    speed = 1 / median_seconds(ours)
+    figures = f"{rival:,.0f}", f"{speed:,.0f}", peak_memory(ours), f"{speed / rival:.2f} times"
+    return [(f"{tasks:,}", site.data.name, *figures, "4 times")]
 
 
 async def _per_task(broker: Broker, site: Site) -> Measurement:

@@ -1,6 +1,6 @@
 """What we cost the engine's users: Flowable's own `complete()`, timed inside its JVM, with and without us.
 
-Each call ends a case that we do not touch. The time without us is taken both before and after, so that neither a
+Each call is on a case that we do not touch. The time without us is taken both before and after, so that neither a
 JVM that still warms up nor a table that grows tilts the ratio.
 """
 
@@ -10,14 +10,14 @@ from functools import partial
 
 from bench import allocation
 from bench.feed import RATE, through_kafka
-from bench.flowable import flowable
+from bench.flowable import flowable, restorable
 from bench.harness import BenchError, connected, p99, spread, stage
 from bench.site import Site
 from stack.kafka import running_kafka
 from taskwarden.demo.postgres import Server
 
-SIZES = (allocation.SIZES[-1],)
-COLUMNS = ("open tasks", "complete()", "calls", "median", "p99", "worst", "p99 is", "target")
+SIZES = (10_000, allocation.SIZES[-1])  # fewer would be used up before a 99th percentile means anything
+COLUMNS = ("open tasks", "pools", "complete()", "calls", "median", "p99", "worst", "p99 is", "target")
 
 CALLS_A_SECOND = 50
 SECONDS = 30  # of each side
@@ -32,8 +32,16 @@ async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
     alone, beside = ([seconds for run in done for seconds in run[side]] for side in (0, 1))
     tasks, ratio = f"{len(site.arrivals):,}", f"{p99(beside) / p99(alone):.2f} times"
     return [
-        (tasks, "without us", f"{len(alone):,}", *spread(alone)),
-        (tasks, f"while we allocate {RATE} a second", f"{len(beside):,}", *spread(beside), ratio, "1.2 times"),
+        (tasks, site.data.name, "without us", f"{len(alone):,}", *spread(alone)),
+        (
+            tasks,
+            site.data.name,
+            f"while we allocate {RATE} a second",
+            f"{len(beside):,}",
+            *spread(beside),
+            ratio,
+            "1.2 times",
+        ),
     ]
 
 
@@ -49,7 +57,7 @@ async def _run(server: Server, site: Site) -> tuple[list[float], list[float]]:
     ours, theirs = site.tasks[:half], site.tasks[half:]
     seconds = min(SECONDS, half * 0.75 / RATE)
     calls = max(2, int(seconds * CALLS_A_SECOND))
-    first, second, warming = theirs[:calls], theirs[calls : 2 * calls], theirs[2 * calls :][: min(WARM_UP, half // 2)]
+    first, second, warming = theirs[-calls:], theirs[-2 * calls : -calls], site.tasks[: -2 * calls][-WARM_UP:]
     with stage(f"Copying {site.template}"):
         site.reset()
     with running_kafka() as broker, flowable(server, site.database) as engine:
@@ -58,7 +66,10 @@ async def _run(server: Server, site: Site) -> tuple[list[float], list[float]]:
             return list(await engine.call("bench", "completeSteadily", tasks, CALLS_A_SECOND))
 
         with stage("Warming Flowable up"):
-            await engine.call("bench", "completeAll", warming, 2)
+            async with restorable(site.url) as restore:
+                await engine.call("bench", "completeAll", warming, 2)
+                if warming[0] in ours:
+                    await restore()
         await _settle(site)
         with stage("Completing tasks without us"):
             alone = await complete(first[: calls // 2])
@@ -73,7 +84,9 @@ async def _run(server: Server, site: Site) -> tuple[list[float], list[float]]:
     if waits[-1] > BEHIND:
         raise BenchError(f"Taskwarden fell {waits[-1]:.1f} s behind, so it did not allocate {RATE} tasks a second.")
     async with connected(site.url) as connection:
-        ended = await connection.fetchval("select count(end_time_) from act_hi_procinst")
-    if ended != 2 * calls + len(warming):
-        raise BenchError(f"Flowable ended {ended:,} of {2 * calls + len(warming):,} cases.")
+        ended = await connection.fetchval(
+            "select count(end_time_) from act_hi_taskinst where id_ = any($1)", first + second
+        )
+    if ended != 2 * calls:
+        raise BenchError(f"Flowable completed {ended:,} of {2 * calls:,} tasks.")
     return alone, beside

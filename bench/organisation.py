@@ -3,7 +3,7 @@
 import csv
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, islice, product
 from pathlib import Path
 
@@ -39,6 +39,12 @@ class Organisation:
         if department in self.parents:
             yield from self.climb(self.parents[department])
 
+    def crowded(self, times: int) -> "Organisation":
+        ids = _ids()
+        return replace(
+            self, pools=[replace(pool, members=tuple(islice(ids, times * len(pool.members)))) for pool in self.pools]
+        )
+
     def write_people(self, path: Path) -> None:
         with path.open("w", newline="") as file:
             csv.writer(file).writerows([("id", "department", "roles"), *self.memberships])
@@ -48,9 +54,9 @@ class Organisation:
             csv.writer(file).writerows([("id", "parent"), (HEAD_OFFICE, ""), *self.parents.items()])
 
 
-def even(people: int = PEOPLE) -> Organisation:
+def even() -> Organisation:
     """50 departments with 4 roles each, so 200 pools of one size."""
-    ids, pairs = tuple(islice(_ids(), people)), list(product(ROLES, DEPARTMENTS))
+    ids, pairs = tuple(islice(_ids(), PEOPLE)), list(product(ROLES, DEPARTMENTS))
     pools = [Pool(*pair, ids[first :: len(pairs)]) for first, pair in enumerate(pairs)]
     return Organisation(pools, dict.fromkeys(DEPARTMENTS, HEAD_OFFICE))
 

@@ -12,27 +12,27 @@ from bench import allocation
 from bench.cases import LONG
 from bench.check import verify
 from bench.harness import Measurement, median_seconds, peak_memory, stage
-from bench.organisation import PEOPLE, even
-from bench.seed import EVEN
 from bench.site import Site, seeded_site
 from taskwarden.demo.postgres import Server
 
 SIZES = (allocation.SIZES[-1] // 10,)
-COLUMNS = ("tasks", "ten times the", "start", "a task", "ratio", "target", "peak memory", "target")
+COLUMNS = ("tasks", "pools", "ten times the", "start", "a task", "ratio", "target", "peak memory", "target")
 STARTS = 3
 
 prepare = partial(allocation.prepare, name="scale")
 
 
 async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
-    tasks = len(site.arrivals)
+    tasks, data = len(site.arrivals), site.data
+    crowded = data.organisation.crowded(10)
     larger = {
-        "tasks": (10 * tasks, EVEN),
-        "cases in history": (tasks, replace(EVEN, name="history", ended_per_task=9)),
-        "steps in each case": (tasks, replace(EVEN, name="steps", mix={LONG: 1})),
-        "people in each pool": (tasks, replace(EVEN, name="people", organisation=even(10 * PEOPLE))),
+        "tasks": (10 * tasks, data),
+        "cases in history": (tasks, replace(data, name=f"{data.name}_history", ended_per_task=9)),
+        "people in each pool": (tasks, replace(data, name=f"{data.name}_people", organisation=crowded)),
     }
-    sites = {"-": site} | {what: await seeded_site(server, "scale", *data) for what, data in larger.items()}
+    if LONG not in data.mix:
+        larger["steps in each case"] = tasks, replace(data, name=f"{data.name}_steps", mix={LONG: 1})
+    sites = {"-": site} | {what: await seeded_site(server, "scale", *size) for what, size in larger.items()}
     rows: list[Sequence[str]] = []
     costs = []
     for what, each in sites.items():
@@ -41,7 +41,7 @@ async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
         costs.append(median_seconds(per_task))
         ratio = ("", "") if each is site else (f"{costs[-1] / costs[0]:.2f} times", "1.3 times")
         times = f"{median(starts):.2f} s", f"{costs[-1] * 1e6:,.0f} µs"
-        rows.append((f"{len(each.arrivals):,}", what, *times, *ratio, peak_memory(per_task), "300 MB"))
+        rows.append((f"{len(each.arrivals):,}", data.name, what, *times, *ratio, peak_memory(per_task), "300 MB"))
     return rows
 
 

@@ -29,7 +29,6 @@ class Data:
     organisation: Organisation
     mix: Mapping[Kind, int]  # shares of the open cases
     ended_per_task: int = 0  # cases that are only in the history
-    held: bool = False  # the open tasks are with people already
 
 
 EVEN = Data("even", even(), {PLAIN: 1})
@@ -94,13 +93,12 @@ def _variations(data: Data, tasks: int) -> Iterator[tuple[Kind, Variation]]:
     kinds = _kinds(data, tasks, chance)
     for number, kind in enumerate(kinds):
         [pool] = chance.choices(pools, cum_weights=traffic)
-        own = chance.sample(pool.members, min(len(pool.members), 1 + len(HOLDERS) + data.held))
-        last = own.pop() if data.held else pool.placeholder
+        own = chance.sample(pool.members, min(len(pool.members), 1 + len(HOLDERS)))
         hands = 1 + len(kind.earlier)
-        others = [person for person in chance.sample(everyone, hands + 1) if person not in (*own, last)]
+        others = [person for person in chance.sample(everyone, hands + 1) if person not in own]
         starter, *holders = [*own, *others][:hands]
         age = timedelta(milliseconds=SPREAD * (1 - number / len(kinds)) // timedelta(milliseconds=1))
-        yield kind, (age, cases.words(f"claim-{number:07}", last, starter, holders[::-1]))
+        yield kind, (age, cases.words(f"claim-{number:07}", pool.placeholder, starter, holders[::-1]))
 
 
 def _kinds(data: Data, tasks: int, chance: random.Random) -> Sequence[Kind]:

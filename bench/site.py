@@ -24,6 +24,7 @@ class Site:
         self.settings = self.folder / "taskwarden.toml"
         self.events = self.folder / "events.jsonl"
         self.people = self.folder / "people.csv"
+        self.departments = self.folder / "departments.csv"
         self.reset_script = self.folder / "reset.sh"
         self.log = self.folder / "taskwarden.log"  # of the last command
         self._taskwarden: list[str | Path] = [TASKWARDEN, "--config", self.settings]
@@ -59,7 +60,7 @@ class Site:
         )
 
     def _write_reset_script(self, server: Server) -> None:
-        people, departments = self.people, self.folder / "departments.csv"
+        people, departments = self.people, self.departments
         self.data.organisation.write_people(people)
         self.data.organisation.write_departments(departments)
         psql: list[str | Path] = [server.binaries / "psql", "--no-psqlrc", "--quiet", "--command"]

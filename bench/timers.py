@@ -11,14 +11,15 @@ from bench import executor
 from bench.armed import STEADY_RATE, Firing, Run, armed_site, due_times, lateness
 from bench.daemon import running
 from bench.harness import BenchError, median_seconds, peak_memory, spread, stage
-from bench.seed import ZONE
+from bench.seed import EVEN, ZONE, Data
 from bench.site import Site
 from taskwarden.demo.postgres import Server
 from taskwarden.runtime.timers import POLL_SECONDS
 
-SIZES = (1_000_000,)
+SIZES = (30_000, 1_000_000)
 COLUMNS = (
-    "armed", "side", "median late", "p99", "worst", "target", "together", "tasks/s", "ratio", "target", "peak memory",
+    "armed", "pools", "side", "median late", "p99", "worst", "target",
+    "together", "tasks/s", "ratio", "target", "peak memory",
 )  # fmt: skip
 
 NO_BRAKE = "[brake]\ntakings_per_hour = 1_000_000\n"
@@ -31,8 +32,8 @@ update taskwarden.watch set wake_at = due, deadline = due from planned where tas
 """
 
 
-async def prepare(server: Server, tasks: int) -> Site:
-    return await armed_site(server, "timers", tasks)
+async def prepare(server: Server, tasks: int, *, data: Data = EVEN) -> Site:
+    return await armed_site(server, "timers", tasks, data)
 
 
 async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
@@ -52,12 +53,12 @@ async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
         speeds.append(done[0].together / median_seconds(done))
         late = spread([seconds for run in done for seconds in run.late])
         burst = f"{done[0].together:,}", f"{speeds[-1]:,.0f}"
-        armed = f"{done[0].armed:,}"
+        of_input = f"{done[0].armed:,}", site.data.name
         if done[0].tuning:
-            rows.append((armed, f"{side}\n{done[0].tuning}", *late, "", *burst))
+            rows.append((*of_input, f"{side}\n{done[0].tuning}", *late, "", *burst))
         else:
             ratio = f"{speeds[-1] / speeds[0]:.2f} times"
-            rows.append((armed, side, *late, "p99 100 ms", *burst, ratio, "10 times", peak_memory(done)))
+            rows.append((*of_input, side, *late, "p99 100 ms", *burst, ratio, "10 times", peak_memory(done)))
     return rows
 
 
