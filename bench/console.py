@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager
 from itertools import cycle
 
@@ -31,8 +31,9 @@ class Api:
     def __init__(self, daemon: Daemon, http: aiohttp.ClientSession, held: Iterator[tuple[str, str]]) -> None:
         self._connection, self._http, self._held = daemon.connection, http, held
 
-    async def get(self, call: str) -> str:
-        return await (await self._http.get(f"/api/{call}")).text("utf-8")
+    async def ask(self, call: str, body: Mapping[str, str] | None = None) -> str:
+        path = call if call.startswith("/") else f"/api/{call}"
+        return await (await self._http.request("GET" if body is None else "POST", path, json=body)).text("utf-8")
 
     async def allocations_during(self, other: Awaitable[object]) -> list[float]:
         """How long each took, from its event to the answer that follows its commit."""

@@ -1,4 +1,7 @@
-"""How long each command that needs no large data takes, from its start to its exit, on a site of 5,000 people."""
+"""How long each command that needs no large data takes, from its start to its exit, on a site of 5,000 people.
+
+Those that read more as a site grows are timed beside a million tasks too, by `inspection`.
+"""
 
 import sys
 import time
