@@ -28,3 +28,13 @@ async def assignments(warden):
 
 async def last_reason(warden):
     return json.loads((await warden.rows("audit"))[-1]["reason"])
+
+
+def install_plugin(folder, name, source, **handlers):
+    """A distribution of one module, for a path that has this folder. Returns the module's file."""
+    (package := folder / f"{name}-1.dist-info").mkdir(parents=True)
+    (package / "METADATA").write_text(f"Name: {name}\nVersion: 1\n")
+    entries = "".join(f"{handler} = {name}:{kind}\n" for handler, kind in handlers.items())
+    (package / "entry_points.txt").write_text(f"[taskwarden.handlers]\n{entries}")
+    (module := folder / f"{name}.py").write_text(source)
+    return module

@@ -1,30 +1,20 @@
-"""Pausing, the hourly limit, undoing, reloading and retention."""
+"""Pausing, the hourly limit and undoing."""
 
-import csv
-import io
-import json
-import signal
 from datetime import timedelta
 
-import aiohttp
 import pytest
 
 from taskwarden.runtime.orders import give_order
-from taskwarden.runtime.retention import Retention
 from taskwarden.store import brake
 from taskwarden.testing import member
 from tests.fixtures.daemon import (
     driven,
     event,
-    eventually,
-    logged,
     prepare,
-    process,
-    site_for,
     taskwarden,
     write_settings,
 )
-from tests.runtime.support import DEPARTMENTS, POOL, SECOND, assignees, clerks, new_task
+from tests.runtime.support import POOL, SECOND, assignees, clerks, new_task
 
 HOUR = timedelta(hours=1)
 PEOPLE = [*clerks("a", manager="m"), member("m", "head", "north")]
@@ -109,52 +99,3 @@ async def test_a_task_is_owed_to_whoever_had_it_after_the_last_move_by_hand(engi
         await warden.advance(2 * HOUR)
         assert await brake.takings_since(engine.pool, began) == [(task, "z", None, "m")]
         assert await brake.takings_since(engine.pool, began + 2 * HOUR) == []
-
-
-async def test_a_reload_takes_good_settings_and_refuses_bad_ones(engine, database_url, tmp_path):
-    await prepare(site_for(database_url), [member("z", "chief", "city")], departments=DEPARTMENTS)
-    write_settings(tmp_path, database_url)
-    task = await new_task(engine)
-    async with process(tmp_path, "run") as daemon:
-        url = (await logged(daemon, "started"))["http"]
-        for faulty, cause in (("[[pools]]\nstratgy = 'x'", "stratgy"), ("shadow = true", "needs a restart")):
-            write_settings(tmp_path, database_url, faulty)
-            daemon.send_signal(signal.SIGHUP)
-            assert cause in (await logged(daemon, "reload_refused"))["cause"]
-        async with aiohttp.ClientSession(url) as http:
-            assert "taskwarden_reload_failed 1.0" in await (await http.get("/metrics")).text()
-        assert await engine.assignee(task) == POOL
-        write_settings(tmp_path, database_url, "[[pools]]\nparent_role = 'chief'")
-        daemon.send_signal(signal.SIGHUP)
-        await logged(daemon, "started")
-        await eventually(lambda: engine.pool.fetchval("select assignee_ = 'z' from act_ru_task"))
-        daemon.terminate()
-        assert await daemon.wait() == 0
-
-
-@pytest.mark.parametrize(("settings", "kept"), [("", 2), ('retention.audit = "P30D"', 1)])
-async def test_the_audit_is_kept_unless_told_otherwise_and_an_open_tasks_always(
-    engine, database_url, clock, settings, kept
-):
-    tasks = [await new_task(engine, due=clock.now() + 9000 * HOUR * 2) for _ in range(2)]
-    async with driven(database_url, settings, people=clerks("a"), clock=clock) as warden:
-        await warden.look(*tasks)
-        await engine.complete(tasks[0])
-        await warden.look(tasks[0])
-        retention = Retention(warden.worker.site, warden.worker.database)
-        for days, audited, outcomes in ((29, 2, 1), (2, kept, 1), (400, kept, 0)):
-            clock.advance(timedelta(days=days))
-            await retention.once()
-            assert (len(await warden.rows("audit")), len(await warden.rows("outcome"))) == (audited, outcomes)
-        assert tasks[1] in {row["task_id"] for row in await warden.rows("audit")}
-
-
-async def test_the_audit_can_be_exported(engine, database_url, tmp_path):
-    async with driven(database_url, people=clerks("=1+1")) as warden:
-        await warden.look(task := await new_task(engine))
-    write_settings(tmp_path, database_url)
-    [row] = csv.DictReader(io.StringIO(taskwarden(tmp_path, "audit").stdout.removeprefix("\ufeff")))
-    assert (row["task_id"], row["became"]) == (task, "'=1+1")
-    [entry] = json.loads(taskwarden(tmp_path, "audit", "--json", "--since", "2020-01-01").stdout)
-    assert (entry["became"], entry["reason"]["code"]) == ("=1+1", "allocated")
-    assert json.loads(taskwarden(tmp_path, "audit", "--json", "--until", "2020-01-01").stdout) == []

@@ -22,7 +22,7 @@ from taskwarden.runtime.foresight import foresee
 from taskwarden.store.directory import replace_lists
 from tests.fixtures.daemon import driven, event, eventually, logged, prepare, process, site_for, write_settings
 from tests.fixtures.machine import is_running
-from tests.runtime.support import POOL, SECOND, assignees, clerks, new_task
+from tests.runtime.support import POOL, SECOND, assignees, clerks, install_plugin, new_task
 
 PLUGIN = '''
 import asyncio, ctypes, itertools, os, sys, time
@@ -86,11 +86,8 @@ CAUSES = {
 @pytest.fixture
 def plugin(tmp_path, monkeypatch):
     """The plugin's source file."""
-    (package := tmp_path / "plugins/harm-1.dist-info").mkdir(parents=True)
-    (package / "METADATA").write_text("Name: harm\nVersion: 1\n")
-    (package / "entry_points.txt").write_text("[taskwarden.handlers]\nharm = harm:Harm\npanic = harm:Panic\n")
-    (source := package.with_name("harm.py")).write_text(PLUGIN)
-    monkeypatch.syspath_prepend(package.parent)
+    source = install_plugin(tmp_path / "plugins", "harm", PLUGIN, harm="Harm", panic="Panic")
+    monkeypatch.syspath_prepend(source.parent)
     monkeypatch.setattr(site_module, "_all_entry_points", lambda found=entry_points(): found)  # noqa: B008
     return source
 

@@ -3,11 +3,13 @@
 import signal
 from contextlib import asynccontextmanager
 
+import aiohttp
 import pytest
 
+from taskwarden.testing import member
 from tests.fixtures.daemon import eventually, logged, prepare, process, site_for, write_settings
 from tests.rest.support import policy
-from tests.runtime.support import clerks, new_task
+from tests.runtime.support import DEPARTMENTS, POOL, clerks, install_plugin, new_task
 
 SWEEPING = 'sweep.every = "PT1S"\n'
 CHAIN = '[[chains]]\nhandlers = ["allocate", "own"]\n'
@@ -46,11 +48,7 @@ def refusing(engine, database_url, tmp_path):
 
 @pytest.fixture
 def plugin(tmp_path):
-    (package := tmp_path / "plugins/own-1.dist-info").mkdir(parents=True)
-    (package / "METADATA").write_text("Name: own\nVersion: 1\n")
-    (package / "entry_points.txt").write_text("[taskwarden.handlers]\nown = own:Own\n")
-    (source := package.with_name("own.py")).write_text(PLUGIN)
-    return source
+    return install_plugin(tmp_path / "plugins", "own", PLUGIN, own="Own")
 
 
 async def test_a_plugin_that_no_longer_imports(refusing, plugin):
@@ -84,3 +82,24 @@ async def test_a_broker_that_is_down_is_no_fault_of_the_file(database_url, tmp_p
         write_settings(tmp_path, database_url, f"[listeners.kafka]\n{listener}")
         daemon.send_signal(signal.SIGHUP)
         assert (await logged(daemon, "started"))["listeners"] == ["kafka"]
+
+
+async def test_a_reload_takes_good_settings_and_refuses_bad_ones(engine, database_url, tmp_path):
+    await prepare(site_for(database_url), [member("z", "chief", "city")], departments=DEPARTMENTS)
+    write_settings(tmp_path, database_url)
+    task = await new_task(engine)
+    async with process(tmp_path, "run") as daemon:
+        url = (await logged(daemon, "started"))["http"]
+        for faulty, cause in (("[[pools]]\nstratgy = 'x'", "stratgy"), ("shadow = true", "needs a restart")):
+            write_settings(tmp_path, database_url, faulty)
+            daemon.send_signal(signal.SIGHUP)
+            assert cause in (await logged(daemon, "reload_refused"))["cause"]
+        async with aiohttp.ClientSession(url) as http:
+            assert "taskwarden_reload_failed 1.0" in await (await http.get("/metrics")).text()
+        assert await engine.assignee(task) == POOL
+        write_settings(tmp_path, database_url, "[[pools]]\nparent_role = 'chief'")
+        daemon.send_signal(signal.SIGHUP)
+        await logged(daemon, "started")
+        await eventually(lambda: engine.pool.fetchval("select assignee_ = 'z' from act_ru_task"))
+        daemon.terminate()
+        assert await daemon.wait() == 0
