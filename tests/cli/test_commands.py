@@ -8,9 +8,18 @@ import socket
 
 import aiohttp
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
-from tests.fixtures.daemon import event, eventually, logged, prepare, process, site_for, taskwarden, write_settings
+from tests.fixtures.daemon import (
+    event,
+    eventually,
+    logged,
+    metric_values,
+    prepare,
+    process,
+    site_for,
+    taskwarden,
+    write_settings,
+)
 from tests.runtime.support import assignees, clerks, new_task
 
 
@@ -85,8 +94,7 @@ async def test_with_no_listener_the_daemon_lives_on_its_sweep_and_stops_cleanly(
         await eventually(lambda: engine.pool.fetchval("select count(*) = 2 from taskwarden.audit"))
         async with aiohttp.ClientSession(url) as http:
             assert [(await http.get(path)).status for path in ("/healthz", "/readyz")] == [200, 200]
-            families = text_string_to_metric_families(await (await http.get("/metrics")).text())
-            values = {sample.name: sample.value for family in families for sample in family.samples}
+            values = metric_values(await (await http.get("/metrics")).text())
         assert (values["taskwarden_allocations_total"], values["taskwarden_database_up"]) == (2, 1)
         assert {"taskwarden_timeout_ratio", "taskwarden_handling_seconds_count"} <= values.keys()
         daemon.send_signal(signal.SIGTERM)

@@ -29,6 +29,7 @@ country = "CN"
 timezone = "Asia/Shanghai"
 hours = ["09:00-12:00", "13:00-18:00"]
 """
+HOOK = '[channels.oa]\ntype = "webhook"\nurl = "http://127.0.0.1/never-called"\nsecret = "s"\n'
 ESCALATE = '{ at = "due", do = "escalate" }'
 
 

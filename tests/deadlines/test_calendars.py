@@ -121,7 +121,7 @@ PLACES = [
 ]
 
 
-@settings(max_examples=250, derandomize=True, deadline=None, database=None)
+@settings(max_examples=250)
 @given(
     place=st.sampled_from(PLACES),
     edges=st.lists(st.integers(0, 96), min_size=2, max_size=6, unique=True).map(sorted),

@@ -11,6 +11,7 @@ from tests.deadlines.support import (
     DAY,
     DEPARTMENTS,
     ESCALATE,
+    HOOK,
     HOUR,
     MONDAY,
     PEOPLE,
@@ -21,7 +22,6 @@ from tests.deadlines.support import (
     told,
 )
 
-HOOK = '[channels.oa]\ntype = "webhook"\nurl = "http://127.0.0.1:1/"\nsecret = "s"\n'
 APPROVE = '{ do = "call", channel = "oa", action = "approve" }'
 FOR_CLAIMS = policy(ESCALATE, match='{ process = "claim" }')
 

@@ -6,12 +6,11 @@ from zoneinfo import ZoneInfo
 
 import aiohttp
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from stack.bpmn import BoundaryTimer, UserTask, process
 from taskwarden.testing import ManualClock
 from tests.deadlines.support import CALENDAR, DAY, DEPARTMENTS, ESCALATE, HOUR, MONDAY, PEOPLE, policy
-from tests.fixtures.daemon import driven, eventually, serving
+from tests.fixtures.daemon import driven, eventually, metric_values, serving
 
 DIRECTORY = {"people": PEOPLE, "departments": DEPARTMENTS}
 SECOND = timedelta(seconds=1)
@@ -72,12 +71,6 @@ async def test_shadow_mode_climbs_the_ladder_and_leaves_the_engine_alone(databas
     assert await engine.task(task) == before
 
 
-async def metrics(service):
-    async with aiohttp.request("GET", f"{service.url}/metrics") as reply:
-        families = text_string_to_metric_families(await reply.text())
-    return {sample.name.removeprefix("taskwarden_"): sample.value for family in families for sample in family.samples}
-
-
 async def test_on_flowable_and_kafka_an_overdue_task_goes_to_the_manager(engines, kafka, webhook):
     with engines.fresh("flowable-7", forward=True) as engine:
         clock = ManualClock(datetime.now(UTC).replace(microsecond=0))
@@ -92,7 +85,8 @@ async def test_on_flowable_and_kafka_an_overdue_task_goes_to_the_manager(engines
             {policy(ESCALATE)}"""
 
         async def reads(name, value):
-            return (await metrics(service))[name] == value
+            async with aiohttp.request("GET", f"{service.url}/metrics") as reply:
+                return metric_values(await reply.text())[f"taskwarden_{name}"] == value
 
         async def is_with(task, person):
             return (await engine.task(task.id)).assignee == person

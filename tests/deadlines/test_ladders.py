@@ -8,6 +8,7 @@ from tests.deadlines.support import (
     CALENDAR,
     DAY,
     ESCALATE,
+    HOOK,
     HOUR,
     MONDAY,
     last_reason,
@@ -23,7 +24,6 @@ TICK = timedelta(milliseconds=1)
 REMIND = '{ at = "75%", do = "remind" }'
 AGAIN = '{ at = "due+P2D", do = "escalate" }'
 LADDER = policy(REMIND, ESCALATE, AGAIN)
-HOOK = '[channels.oa]\ntype = "webhook"\nurl = "http://127.0.0.1:1/unused"\nsecret = "a-secret-for-the-tests"\n'
 
 
 async def test_each_step_fires_once_and_on_time():
@@ -256,7 +256,7 @@ async def test_absurd_dates_break_no_calendar(year):
     assert told(office) == (["reminder u1", "escalated u1", "escalated m1"] if year == 1900 else [])
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@settings(max_examples=60)
 @given(st.lists(st.tuples(st.sampled_from(["run", "down", "pause"]), st.integers(1, 6000)), max_size=8))
 async def test_whatever_the_outages_it_climbs_one_level_at_a_time(history):
     third = '{ at = "due+P3D", do = "escalate" }'

@@ -10,9 +10,7 @@ import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
-from prometheus_client.parser import text_string_to_metric_families
-
-from tests.fixtures.daemon import clean_environment
+from tests.fixtures.daemon import clean_environment, metric_values
 
 READY = "Ctrl-C stops it"
 FIRST_ASSIGNMENT = r"claim 1 +review +assigned to u2002 \(clerk\): next in #clerk#north"
@@ -58,8 +56,7 @@ class Show:
             return reply.read().decode()
 
     def metric(self, name):
-        families = text_string_to_metric_families(self.get("/metrics"))
-        return sum(sample.value for family in families for sample in family.samples if sample.name == name)
+        return metric_values(self.get("/metrics"))[name]
 
     def servers(self):
         """The ids of the processes that work in its temporary folder, which is where every server runs."""

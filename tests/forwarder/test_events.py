@@ -43,7 +43,7 @@ async def test_a_new_task_is_one_event_with_every_field(real, feed):
 
 async def test_each_change_to_a_task_is_told(real, feed):
     instance, [task] = await begin(real, feed)
-    for person in ('张"三\\\n😀', None):
+    for person in ('用"户\\\n😀', None):
         await real.set_assignee(task.id, person)
         assigned = [event for event in await feed.news() if event["type"] == "TASK_ASSIGNED"]
         assert [event.get("assignee") for event in assigned] == [person]

@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 
 from taskwarden.model.errors import SettingsError
 from taskwarden.testing import Office
-from tests.deadlines.support import DEPARTMENTS, MONDAY, PEOPLE
+from tests.deadlines.support import DEPARTMENTS, HOOK, MONDAY, PEOPLE
 from tests.fuzz.support import DURATIONS, spoiled, toml
 
-HOOK = '[channels.oa]\ntype = "webhook"\nurl = "http://127.0.0.1/hook"\nsecret = "for-a-call-that-is-never-sent"'
 DATES = st.lists(
     st.sampled_from(["2026-03-03", "2026-03-01..2027-03-01", "0001-01-01", "9999-12-31", "2028-02-29"]), max_size=2
 )

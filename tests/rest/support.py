@@ -13,6 +13,7 @@ from taskwarden.plugin import Department
 from taskwarden.runtime.outbox import Outbox
 from taskwarden.store import dead_letters
 from taskwarden.testing import member
+from tests.deadlines import support as deadlines
 from tests.fixtures.daemon import driven
 
 POOL = "#clerk#north"
@@ -159,4 +160,4 @@ async def replica(url, settings, **options):
 
 
 def policy(*steps, deadline="PT1H"):
-    return f'[[policies]]\ndeadline = "{deadline}"\nsteps = [{", ".join(steps)}]\n'
+    return deadlines.policy(*steps, deadline=deadline)

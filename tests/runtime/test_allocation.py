@@ -14,10 +14,10 @@ with_and_without_history = pytest.mark.parametrize("history", [True, False])
 
 
 async def test_round_robin_goes_by_code_point_and_wraps(engine, database_url):
-    async with driven(database_url, people=clerks("b", "张", "B", "007", "10")) as warden:
+    async with driven(database_url, people=clerks("b", "甲", "B", "007", "10")) as warden:
         tasks = [await new_task(engine) for _ in range(6)]
         await warden.look(*tasks)
-    assert await assignees(engine, *tasks) == ["007", "10", "B", "b", "张", "007"]
+    assert await assignees(engine, *tasks) == ["007", "10", "B", "b", "甲", "007"]
 
 
 async def test_the_turn_survives_a_restart_and_its_last_person_leaving(engine, database_url):
