@@ -11,13 +11,13 @@ from taskwarden.model.tasks import Task
 from taskwarden.store import watches
 
 
-async def read_cases(view: View, tasks: Collection[Task], *, shadow: bool = False) -> dict[str, Case]:
-    """With `shadow`, those whom shadow mode would have chosen count as holders."""
+async def read_cases(view: View, tasks: Collection[Task]) -> dict[str, Case]:
+    """Only real holders count, and not those whom shadow mode would have chosen."""
     cases = await CaseReader(view.layout).read(view.connection, tasks)
     if names := view.site.settings.four_eyes.applicant:
         await add_applicants(view.connection, view.layout, cases.values(), names)
     if view.migrated:
-        for case_id, record in (await watches.read_records(view.connection, shadow, list(cases))).items():
+        for case_id, record in (await watches.read_records(view.connection, False, list(cases))).items():
             cases[case_id].record = record
     return cases
 
