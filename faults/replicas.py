@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import signal
 import sys
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -15,6 +16,7 @@ from stack import ROOT
 from stack.jvm import LOOPBACK, free_ports
 
 START_SECONDS = 120
+_OWN_EVENT = re.compile(r'\{.*"event": "\w+"')  # a library logs sentences
 
 
 class Replica:
@@ -88,6 +90,11 @@ class Replica:
                 pages = int((folder / "statm").read_text().split()[1])
                 return pages * os.sysconf("SC_PAGE_SIZE") / 1e6, len(list((folder / "fd").iterdir()))
         return None
+
+    def tracebacks(self) -> list[str]:
+        """What the daemon survived and did not expect. No fault of ours should be a surprise to it."""
+        lines = self.log.read_text(errors="replace").splitlines()
+        return [line for line in lines if _OWN_EVENT.match(line) and '"exception": ' in line]
 
     def _kill(self) -> None:
         self.ready.clear()

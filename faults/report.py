@@ -31,7 +31,7 @@ def lines(report: Report) -> Iterator[str]:
     for guarantee, breaches in report.breaches.items():
         yield f"{guarantee}: {f'BROKEN {len(breaches):,} times' if breaches else 'holds'}"
         yield from (f"    {breach}" for breach in breaches[:EXAMPLES])
-    yield from (f"A replica CRASHED: {words}" for words in report.crashes)
+    yield from (f"A replica FAILED: {words}" for words in report.crashes[:EXAMPLES])
 
 
 def _counted(counts: Counter[str]) -> str:

@@ -24,7 +24,7 @@ class Report:
     seconds: float
     evidence: evidence.Evidence
     breaches: dict[str, list[str]]  # by guarantee
-    crashes: list[str]
+    crashes: list[str]  # last words, and tracebacks that were survived
     struck: Counter[str]
     missed: Counter[str]
     acts: Counter[str]
@@ -69,7 +69,7 @@ async def run(
         found = await evidence.gather(
             stage.postgres.url(), stage.postgres.folder / "server.log", stage.inbox.notices, watch.waits
         )
-        crashes = [words for replica in stage.replicas for words in replica.crashes]
+        crashes = [words for replica in stage.replicas for words in (*replica.crashes, *replica.tracebacks())]
     breaches = checker.check(found)
     return Report(
         took,

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from faults import report
+from faults.replicas import Replica
 from faults.run import run
 from faults.stage import SIMULATED, Setup
 from faults.troubles import FAULTS
@@ -50,6 +51,19 @@ async def test_the_checker_catches_a_mutant(tmp_path, mutant):
     result = await small_run(tmp_path, [mutant], [kind], replicas, patience=8 if mutant == "early_ack" else 0)
     assert not result.passed
     assert any(words in breach for breach in result.breaches[guarantee]), "\n".join(report.lines(result))
+
+
+def test_a_traceback_in_a_replicas_log_is_found(tmp_path):
+    code = """
+import logging, structlog, taskwarden.logs
+taskwarden.logs.set_up_logs("info")
+structlog.get_logger().error("database_unavailable", cause="it has an exception")
+logging.getLogger("asyncio").error("Task exception was never retrieved", exc_info=OSError())
+structlog.get_logger().error("doctor_failed", replica=1, exc_info=ValueError())"""
+    replica = Replica("one", tmp_path, None, "", [])
+    replica.log.write_bytes(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr)
+    [line] = replica.tracebacks()
+    assert "doctor_failed" in line
 
 
 def test_the_checker_shares_no_code_with_the_daemon():
