@@ -55,13 +55,13 @@ class Spawned:
         self._line, theirs = socket.socketpair()
         with theirs:
             files = (theirs.fileno(), *files)
-            # It imports from where we do, and from nowhere else. A session of its own keeps Ctrl-C from it.
+            # It imports from where we do, and from nowhere else. A group of its own keeps Ctrl-C from it.
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", module, *map(str, files)],
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 stdin=subprocess.DEVNULL,
                 pass_fds=files,
-                start_new_session=True,
+                process_group=0,  # in a session of its own, Linux would not weigh its niceness against ours
             )
         self._line.setblocking(False)
         self.close = weakref.finalize(self, _kill, self.process, self._line)
