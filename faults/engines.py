@@ -1,6 +1,6 @@
-"""What people can do, on a real Flowable or on the simulated engine. Each call may fail."""
+"""What people can do, on a real engine or on the simulated engine. Each call may fail."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
 
 import asyncpg
 
@@ -18,16 +18,20 @@ MODEL = bpmn.process(
 FAILURES = (EngineError, Refused, OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
 
 
-class Workflow(Protocol):
+class Workflow(ABC):
+    def __init__(self, engine: Engine | SimulatedEngine) -> None:
+        self.delegate, self.resolve, self.complete = engine.delegate, engine.resolve, engine.complete
+
+    @abstractmethod
     async def file(self, starter: str, department: str) -> None: ...
+
+    @abstractmethod
     async def claim(self, task: str, person: str) -> None: ...
-    async def delegate(self, task: str, person: str) -> None: ...
-    async def resolve(self, task: str) -> None: ...
-    async def complete(self, task: str) -> None: ...
 
 
-class Real:
+class Real(Workflow):
     def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
         self._engine = engine
 
     async def file(self, starter: str, department: str) -> None:
@@ -36,20 +40,12 @@ class Real:
     async def claim(self, task: str, person: str) -> None:
         await self._engine.set_assignee(task, person)  # the engine's `claim` refuses a task that has a placeholder
 
-    async def delegate(self, task: str, person: str) -> None:
-        await self._engine.delegate(task, person)
 
-    async def resolve(self, task: str) -> None:
-        await self._engine.resolve(task)
-
-    async def complete(self, task: str) -> None:
-        await self._engine.complete(task)
-
-
-class Simulated:
+class Simulated(Workflow):
     """It runs no model, so all the steps of a case open at once."""
 
     def __init__(self, engine: SimulatedEngine) -> None:
+        super().__init__(engine)
         self._engine = engine
 
     async def file(self, starter: str, department: str) -> None:
@@ -59,12 +55,3 @@ class Simulated:
 
     async def claim(self, task: str, person: str) -> None:
         await self._engine.assign(task, person)
-
-    async def delegate(self, task: str, person: str) -> None:
-        await self._engine.delegate(task, person)
-
-    async def resolve(self, task: str) -> None:
-        await self._engine.resolve(task)
-
-    async def complete(self, task: str) -> None:
-        await self._engine.complete(task)
