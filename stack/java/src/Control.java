@@ -140,7 +140,6 @@ final class Control {
     private Object calls(JsonObject request) throws Throwable {
         String service = request.get("service").getAsString();
         Object target = switch (service) {
-            case "engine" -> engine;
             case "host" -> this;
             case "bench" -> bench();
             case "forwarder" -> forwarder;
