@@ -24,6 +24,10 @@ from taskwarden.model.workloads import Workload, Workloads
 TurnKey: TypeAlias = tuple[str, Pool]  # the tenant, where people have tenants, and the pool
 
 
+# The origins of our own looks. That of a message says where it was read.
+BY_TIMER, BY_SWEEP, BY_RESTART, BY_RETRY = "timer", "sweep", "restart", "retry"
+
+
 class Arrival(Struct, gc=False):
     """A cause, with what a dead letter would keep of it."""
 

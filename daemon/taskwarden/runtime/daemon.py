@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 import structlog
 
 from taskwarden.database import DATABASE_ERRORS
+from taskwarden.model.decisions import BY_RESTART
 from taskwarden.runtime.directory_sync import DirectorySync
 from taskwarden.runtime.metrics import Metrics
 from taskwarden.runtime.outbox import Outbox
@@ -48,7 +49,7 @@ class Daemon:
             tasks.start("sweep", worker.sweep.run()),
             tasks.start("retention", Retention(self.site, worker.database).run()),
             tasks.start("stalls", StallWatch(worker.database.pool).run()),
-            tasks.start("dead letters", worker.sweep.feed(failed_before, "restart")),
+            tasks.start("dead letters", worker.sweep.feed(failed_before, BY_RESTART)),
         ]
         self._finishing = [
             tasks.start("outbox", self.outbox.run(self._stop)),

@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import structlog
 
 from taskwarden.model.causes import Look
-from taskwarden.model.decisions import Arrival, Decision, Snapshot
+from taskwarden.model.decisions import BY_RESTART, BY_RETRY, BY_SWEEP, BY_TIMER, Arrival, Decision, Snapshot
 from taskwarden.model.errors import TaskwardenError
 from taskwarden.model.failures import cause_of
 from taskwarden.model.tasks import Task
@@ -26,8 +26,8 @@ from taskwarden.site import Site
 REMEMBERED_SECONDS = 60.0
 STEP_IN_DOUBT_FOR = timedelta(minutes=10)
 RESTART_PAUSE = 2.0
-_UNASKED = ("timer", "sweep", "restart")  # the origins of a further attempt
-_ASKED = "retry"  # an operator waits to hear how it went
+_UNASKED = (BY_TIMER, BY_SWEEP, BY_RESTART)  # the origins of a further attempt
+_ASKED = BY_RETRY  # an operator waits to hear how it went
 
 log = structlog.get_logger()
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from taskwarden.database import Pool
 from taskwarden.model.causes import Look
+from taskwarden.model.decisions import BY_RETRY
 from taskwarden.model.errors import TaskwardenError
 from taskwarden.model.events import Message, Unreadable, read_causes
 from taskwarden.runtime.backlog import BATCH
@@ -25,7 +26,7 @@ async def retry(worker: Worker, letter: Letter) -> str | None:
         revived = await outbox_letters.revive(pool, letter["id"], worker.site.clock.now())
         return None if revived else "Its entry is gone."
     if letter["kind"] == "task":
-        [decision] = await worker.handle([Look(letter["task_id"])], "retry")
+        [decision] = await worker.handle([Look(letter["task_id"])], BY_RETRY)
         return decision.failures.get(letter["task_id"])
     letter = await find(pool, letter["id"], worker.site.settings.shadow)  # a listing leaves the bytes out
     try:

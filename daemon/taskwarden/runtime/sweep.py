@@ -10,6 +10,7 @@ from taskwarden.engine.layout import Layout
 from taskwarden.engine.offsets import Offsets, newest_tasks
 from taskwarden.engine.tasks import is_running, revisions
 from taskwarden.model.causes import Look
+from taskwarden.model.decisions import BY_SWEEP
 from taskwarden.runtime.backlog import BATCH, Backlog, Item
 from taskwarden.runtime.supervision import first_error, through_outages
 from taskwarden.site import Site
@@ -68,7 +69,7 @@ class Sweep:
         sides = self._pool, revisions(self._layout), site.settings.shadow, site.fingerprint
         if not (self._found_nothing and await differences.all_alike(*sides)):
             async for task_ids in differences.changed_tasks(*sides):
-                await self.feed(task_ids, "sweep")
+                await self.feed(task_ids, BY_SWEEP)
                 found += len(task_ids)
                 self.found += len(task_ids)
         self._found_nothing = not found
@@ -82,14 +83,14 @@ class Sweep:
         if site.needs_workloads and not await differences.has_swept(self._pool, site.settings.shadow):
             held = revisions(self._layout, held_only=True)
             async for task_ids in differences.changed_tasks(self._pool, held, site.settings.shadow, site.fingerprint):
-                await self.feed(task_ids, "sweep")
+                await self.feed(task_ids, BY_SWEEP)
 
     async def _feed_those_from_the_future(self) -> None:
         """They would come last, and prove the zone wrong only after all the others had been handled under it."""
         now, zone = self._site.clock.now(), self._site.zone
         newest = await newest_tasks(self._pool, self._layout, now)
         await self.feed(
-            (id_ for id_, stored in newest if not Offsets.of_task(id_, stored, None, now).fit(zone)), "sweep"
+            (id_ for id_, stored in newest if not Offsets.of_task(id_, stored, None, now).fit(zone)), BY_SWEEP
         )
 
     async def feed(self, task_ids: Iterable[str], origin: str) -> None:

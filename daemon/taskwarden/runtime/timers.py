@@ -13,6 +13,7 @@ import structlog
 
 from taskwarden.database import Database
 from taskwarden.model.causes import Look
+from taskwarden.model.decisions import BY_TIMER
 from taskwarden.runtime.backlog import BATCH, Backlog, Item
 from taskwarden.runtime.pipeline import Step
 from taskwarden.runtime.supervision import through_outages
@@ -74,7 +75,7 @@ class Timers:
             timers = await watches.next_timers(connection, self._site.settings.shadow, AT_ONCE, now)
         if not timers or timers[0][1] > now:
             return timers[0][1] if timers else _NEVER
-        items = [Item(Look(task_id), "timer", since=moment - (now - due).total_seconds()) for task_id, due in timers]
+        items = [Item(Look(task_id), BY_TIMER, since=moment - (now - due).total_seconds()) for task_id, due in timers]
         committed = [await self._backlog.put(items[n : n + BATCH]) for n in range(0, len(items), BATCH)]
         await asyncio.gather(*committed)
         if not self.may_fire:  # a wrong zone holds deadlines, but busy and waiting tasks still get their looks
