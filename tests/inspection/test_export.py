@@ -52,7 +52,7 @@ async def test_a_program_gets_every_text_back():
 @pytest.fixture
 def in_libreoffice(tmp_path):
     if not shutil.which("soffice"):
-        pytest.skip("NOT TESTED in a spreadsheet: no LibreOffice")
+        not_tested("NOT TESTED in a spreadsheet: no LibreOffice")
 
     def read(content):
         (tmp_path / "list.csv").write_bytes(content)
