@@ -11,6 +11,7 @@ import openpyxl
 import pytest
 
 from taskwarden.model.spreadsheets import csv_chunks
+from tests.fixtures.machine import not_tested
 
 VALUES = [
     "110101199003074477", "123456789012", "007", "1.10", "1,000", "1e5", "0503E000", "1E+5", "50%", "(5)", "$5", " 12",
@@ -52,7 +53,7 @@ async def test_a_program_gets_every_text_back():
 @pytest.fixture
 def in_libreoffice(tmp_path):
     if not shutil.which("soffice"):
-        not_tested("NOT TESTED in a spreadsheet: no LibreOffice")
+        not_tested("LibreOffice is not installed")
 
     def read(content):
         (tmp_path / "list.csv").write_bytes(content)
