@@ -224,8 +224,7 @@ async def test_a_queued_task_whose_write_fails_is_blamed_and_the_queue_moves_on(
         await warden.look(held[0])
         await warden.advance(SECOND / 2)  # before its second attempt, which finds no room and so does not fail
         blamed = {row["task_id"] for row in await warden.rows("watch") if "failure" in (row["memo"] or "")}
-        # The two are looked at again in the order of their ids. If the other comes first, it has taken the room.
-        assert blamed == {odd} if odd < behind else blamed <= {odd}
+        assert blamed == {odd}
         await warden.advance(10 * SECOND)
     assert await assignees(engine, odd, behind) == [POOL, "a"]
 

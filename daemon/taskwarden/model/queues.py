@@ -20,6 +20,11 @@ def urgency(task: Task) -> tuple[int, datetime, datetime]:
     return -task.priority, task.due or _NEVER, task.created
 
 
+def precedence(task: Task | None) -> tuple[object, ...]:
+    """Tasks that have ended or are held come first, as they may make room."""
+    return () if task is None or task.holder else urgency(task)
+
+
 def heads_wanted(snapshot: Snapshot, task_ids: Iterable[str]) -> dict[str, int]:
     """By pool: how many of its queue could get room, or lose it, through a look at these tasks."""
     wanted: Counter[Pool] = Counter()

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 from taskwarden.model.decisions import Arrival, Decision
+from taskwarden.model.tasks import Task
 from taskwarden.model.watches import DeadLetter
 
 BATCH = 500
@@ -44,6 +45,7 @@ class Batch:
     conflicts: int = 0
     timer_tasks: list[str] = field(default_factory=list)  # those that its timers proved to be about
     queue_heads: list[str] = field(default_factory=list)  # those that came along
+    tasks: Mapping[str, Task] = field(default_factory=dict)  # as last read
 
     def halves(self) -> tuple[Self, Self]:
         middle = len(self.items) // 2

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from taskwarden.model.causes import Cause, Look, Order, TimerFired
 from taskwarden.model.decisions import Arrival, Decision, Snapshot
 from taskwarden.model.errors import Rejected, TaskwardenError
-from taskwarden.model.queues import urgency
+from taskwarden.model.queues import precedence
 from taskwarden.model.tasks import Task
 from taskwarden.model.watches import Watch
 from taskwarden.runtime.brake import Brake, held_back, untouched
@@ -43,8 +43,8 @@ async def decide(site: Site, snapshot: Snapshot, arrivals: Sequence[Arrival], bu
             present.append((task, own))
         else:  # first, because a task's end can tell us who is barred from the next
             setbacks.out_of_sight(task_id, own)
-    if site.needs_queues and len(present) > 1:  # tasks that are held come first, as they may make room
-        present.sort(key=lambda pair: () if pair[0].holder else urgency(pair[0]))
+    if site.needs_queues and len(present) > 1:
+        present.sort(key=lambda pair: precedence(pair[0]))
     promised = snapshot.tasks.keys() & tasks_of(arrivals[0].cause, snapshot) if budget and arrivals else set()
     spent = 0.0
     for number, (task, own) in enumerate(present):

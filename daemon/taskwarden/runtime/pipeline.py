@@ -8,7 +8,7 @@ and commits only after the first. Nothing is acknowledged before its commit.
 import asyncio
 import time
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import structlog
@@ -17,6 +17,7 @@ from taskwarden.database import CONTENTION, Database, is_outage, is_table_locked
 from taskwarden.model.decisions import Decision
 from taskwarden.model.errors import TaskwardenError, Unavailable
 from taskwarden.model.failures import cause_of
+from taskwarden.model.queues import precedence
 from taskwarden.runtime.backlog import Backlog, Batch
 from taskwarden.runtime.decide import tasks_of
 from taskwarden.runtime.decider import Decider
@@ -112,7 +113,7 @@ class Pipeline:
         except Exception as error:
             return error
         batch.timer_tasks = list(chain(*snapshot.under.values()))
-        batch.queue_heads = snapshot.queue_heads
+        batch.queue_heads, batch.tasks = snapshot.queue_heads, snapshot.tasks
         base = row.stamp
         if ahead and base == ahead.stamps.base:
             snapshot.apply(ahead.decision)
@@ -129,7 +130,7 @@ class Pipeline:
         if decision.undecided:
             late = [not decision.undecided.isdisjoint(tasks_of(item.cause, snapshot)) for item in batch.items]
             step.rest = Batch([item for item, left in zip(batch.items, late, strict=True) if left], batch.troubles)
-            step.batch = Batch([item for item, left in zip(batch.items, late, strict=True) if not left], batch.troubles)
+            step.batch = replace(batch, items=[item for item, left in zip(batch.items, late, strict=True) if not left])
         return step
 
     async def _commit(self, step: Step) -> Exception | None:
@@ -166,6 +167,8 @@ class Pipeline:
         elif is_outage(error):
             await self._pause(error, patience)
         elif len(batch.items) > 1:
+            if self._site.needs_queues:  # or a less urgent task takes the room, and the one at fault is never found
+                batch.items.sort(key=lambda item: precedence(batch.tasks.get(item.cause.task_id)))
             again = list(batch.halves())
         elif heads := set(batch.queue_heads) - batch.troubles.keys():
             batch.troubles = batch.troubles | dict.fromkeys(heads)  # each gets a later look of its own
