@@ -12,6 +12,7 @@ from typing import Any
 import aiomqtt
 import structlog
 from paho.mqtt.client import MQTTMessage
+from paho.mqtt.enums import MQTTErrorCode
 
 from taskwarden.plugin import Intake, Message, Unavailable
 from taskwarden_listeners.sessions import first_of
@@ -30,6 +31,8 @@ class Session(aiomqtt.Client):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._client.manual_ack_set(True)
+        self._read_some = self._client.loop_read
+        self._client.loop_read = self._read  # type: ignore[method-assign]
         self._disconnected.add_done_callback(lambda done: done.cancelled() or done.exception())  # or asyncio logs it
         self._inbox: deque[MQTTMessage] = deque()
         self._inbox_bytes = 0
@@ -51,6 +54,14 @@ class Session(aiomqtt.Client):
         # A broker may discard what it has not yet read when we hang up. Any answer shows that it has read it all.
         with suppress(aiomqtt.MqttError):
             await self.unsubscribe("taskwarden/never-subscribed", timeout=PARTING_SECONDS)
+
+    def _read(self, max_packets: int = 1) -> MQTTErrorCode:
+        """After a reset uvloop calls this once and no more, so it must read on until it meets the reset."""
+        while not (failure := self._read_some(max_packets)) and (line := self._client.socket()):
+            with suppress(OSError):
+                line.getpeername()  # type: ignore[attr-defined]
+                break
+        return failure
 
     def _on_message(self, client: object, userdata: object, message: MQTTMessage) -> None:
         if message.qos == 0 and self._inbox_bytes > UNPROMISED_BYTES:

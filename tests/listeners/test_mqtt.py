@@ -1,5 +1,8 @@
 import asyncio
 import signal
+import socket
+import struct
+from contextlib import suppress
 
 import aiomqtt
 import pytest
@@ -114,6 +117,26 @@ async def test_a_broker_that_is_absent_and_then_restarts(broker, logs):
         await send(broker, event("after"))
         await desk.has(event("after"))
     assert desk.bodies == [event("in hand"), event("in hand"), event("after")]
+
+
+async def test_a_reset_is_noticed_behind_messages_that_are_still_unread():
+    accepted, publish = b"\x20\x02\x00\x00", b"\x30\x04\x00\x01tx"
+
+    def accept():
+        line, _ = server.accept()
+        line.recv(1024)
+        line.sendall(accepted)
+        return line
+
+    with socket.create_server((LOOPBACK, 0)) as server, suppress(aiomqtt.MqttError):
+        accepting = asyncio.create_task(asyncio.to_thread(accept))
+        async with mqtt_session.Session(hostname=LOOPBACK, port=server.getsockname()[1], timeout=2) as session:
+            with await accepting as line:
+                line.sendall(publish * 50)
+                line.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            run = asyncio.wait_for(session.run(Desk(), asyncio.Event()), 10)
+            [ending] = await asyncio.gather(run, return_exceptions=True)
+    assert isinstance(ending, Unavailable)
 
 
 async def test_replicas_share_and_neither_a_shadow_nor_a_check_takes_from_them(broker, logs):
