@@ -19,9 +19,36 @@ from tests.fixtures.daemon import driven, prepare, site_for
 from tests.runtime.support import new_task
 
 DUMPED_AT = datetime(2026, 3, 2, 12, tzinfo=UTC)
+SHAPE = """
+    select indexdef from pg_indexes where schemaname = 'taskwarden'
+    union all
+    select concat_ws(' ', table_name, column_name, data_type, is_nullable, column_default, collation_name)
+    from information_schema.columns where table_schema = 'taskwarden'
+    union all
+    select concat_ws(' ', proname, prosrc) from pg_proc where pronamespace = 'taskwarden'::regnamespace
+    order by 1"""
+
+each_dump = pytest.mark.parametrize("dump", sorted(Path(__file__).parent.glob("*.sql")), ids=lambda path: path.stem)
 
 
-@pytest.mark.parametrize("dump", sorted(Path(__file__).parent.glob("*.sql")), ids=lambda path: path.stem)
+@each_dump
+async def test_a_migrated_dump_has_the_shape_of_a_new_schema(engine, database_url, dump):
+    await prepare(site_for(database_url))
+    new = await engine.pool.fetch(SHAPE)
+    await engine.pool.execute(f"drop schema taskwarden cascade; {dump.read_text()}")
+    await prepare(site_for(database_url))
+    assert await engine.pool.fetch(SHAPE) == new
+
+
+async def test_a_migration_may_take_longer_than_any_other_statement(engine, database_url, monkeypatch):
+    slow = (99, "select pg_sleep(1.5)")
+    monkeypatch.setattr(schema, "_migrations", lambda known=schema._migrations: [*known(), slow])
+    monkeypatch.setattr("taskwarden.database.COMMAND_SECONDS", 1)
+    async with connect(site_for(database_url), migrated=False) as database:
+        assert 99 in await schema.migrate(database.pool)
+
+
+@each_dump
 async def test_a_dump_is_migrated_read_and_carried_on_from(engine, database_url, dump):
     await engine.pool.execute(dump.read_text())
     clock = ManualClock(DUMPED_AT + timedelta(hours=1))

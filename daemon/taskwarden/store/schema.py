@@ -8,6 +8,7 @@ from taskwarden.database import Connection, Pool
 from taskwarden.model.errors import TaskwardenError
 
 MIGRATION_LOCK = 0x7461736B77617264  # "taskward"
+MIGRATION_SECONDS = 24 * 3600  # an index on years of audit takes far longer than our other statements may
 
 
 def _migrations() -> list[tuple[int, str]]:
@@ -30,12 +31,12 @@ async def migrate(pool: Pool) -> list[int]:
     """Apply what is missing, all or nothing, and return its numbers. Safe from several replicas at once."""
     # Whatever the server's default, a replica that waited for the lock must see what the other one did.
     async with pool.acquire() as connection, connection.transaction(isolation="read_committed"):
-        await connection.execute("select pg_advisory_xact_lock($1)", MIGRATION_LOCK)
+        await connection.execute("select pg_advisory_xact_lock($1)", MIGRATION_LOCK, timeout=MIGRATION_SECONDS)
         if (version := await _version(connection)) == 0:
             await _create_schema(connection)
         missing = [(number, script) for number, script in _migrations() if number > version]
         for number, script in missing:
-            await connection.execute(script)
+            await connection.execute(script, timeout=MIGRATION_SECONDS)
             await connection.execute("insert into taskwarden.migration values ($1)", number)
     return [number for number, _ in missing]
 
