@@ -5,11 +5,14 @@ import io
 import json
 import signal
 import socket
+import subprocess
 
 import aiohttp
 import pytest
 
 from tests.fixtures.daemon import (
+    TASKWARDEN,
+    clean_environment,
     event,
     eventually,
     logged,
@@ -61,6 +64,14 @@ def test_an_unreachable_database_is_one_sentence(tmp_path, nowhere):
 def test_no_part_of_an_unescaped_password_is_shown(tmp_path, nowhere, path):
     write_settings(tmp_path, f"postgresql://{nowhere}/{path}")
     assert_one_sentence(taskwarden(tmp_path, "migrate"), 1, "Cannot connect")
+
+
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "<&- >&-"])
+def test_a_command_needs_no_standard_input_or_output(tmp_path, nowhere, closed):
+    write_settings(tmp_path, f"postgresql://{nowhere}/db")
+    command = ["sh", "-c", f'exec "$0" migrate {closed}', TASKWARDEN]
+    done = subprocess.run(command, cwd=tmp_path, env=clean_environment(), capture_output=True, text=True)
+    assert_one_sentence(done, 1, "Cannot connect")
 
 
 def test_a_wrong_setting_is_one_sentence_and_status_2(tmp_path, nowhere):

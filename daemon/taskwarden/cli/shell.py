@@ -1,7 +1,6 @@
-"""What every command shares: its options, its event loop, and how it ends."""
+"""What every command shares: its options, its site, and how it ends."""
 
 import functools
-import gc
 import io
 import signal
 import sys
@@ -107,20 +106,18 @@ def asynchronous(function: AsyncCommand) -> Callable[..., None]:
     @common_options
     @functools.wraps(function)
     def run(**arguments: Any) -> None:
-        import uvloop
-
         from taskwarden.database import DATABASE_ERRORS
         from taskwarden.logs import set_up_logs
         from taskwarden.model.errors import SettingsError, TaskwardenError
+        from taskwarden.runtime.event_loop import run_on_loop
 
         ctx = click.get_current_context()
         if isinstance(sys.stdout, io.TextIOWrapper):  # a name in Chinese must not end a report in an ASCII locale
             sys.stdout.reconfigure(errors="backslashreplace")
-        gc.set_threshold(50_000)  # a batch makes many objects and hardly a cycle
+        sys.stdin = sys.stdin or io.StringIO()  # None if our caller closed it
         set_up_logs(ctx.meta["log_level"])
         try:
-            # The standard loop allocates 256 KiB for each read of a socket, which leaves the heap full of holes.
-            ctx.exit(uvloop.run(function(**arguments)) or 0)
+            ctx.exit(run_on_loop(function(**arguments)) or 0)
         except TaskwardenError as error:
             _fail(str(error), 2 if isinstance(error, SettingsError) else 1)
         except DATABASE_ERRORS as error:

@@ -1,7 +1,6 @@
 """How we start a process of our own, which builds the site anew and answers questions. Both sides are here."""
 
 import ctypes
-import gc
 import logging
 import os
 import pickle
@@ -15,12 +14,12 @@ from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn, Self
 
 import structlog
-import uvloop
 
 from taskwarden.logs import set_up_logs
 from taskwarden.model.errors import TaskwardenError
 from taskwarden.model.failures import cause_of
 from taskwarden.runtime.child_line import packed, receive, send
+from taskwarden.runtime.event_loop import run_on_loop
 from taskwarden.site import Site
 
 _PR_SET_PDEATHSIG = 1
@@ -91,12 +90,11 @@ def ending_in_words(status: int) -> str:
 def serve(answer: Answerer, failed: str) -> NoReturn:
     """The whole life of a spawned process. An error that is not one of ours is logged as the event `failed`."""
     _end_with_parent()
-    gc.set_threshold(50_000)
     line = socket.socket(fileno=int(sys.argv[1]))
     line.setblocking(False)
     line.set_inheritable(False)
     try:
-        uvloop.run(_answer_each(line, answer, failed))
+        run_on_loop(_answer_each(line, answer, failed))
     finally:
         os._exit(1)  # a plugin's threads must not keep a process that no longer answers
 

@@ -19,9 +19,6 @@ class KafkaChannelSettings(ChannelSettings, KafkaConnection):
     concurrency: int = Field(default=100, ge=1, le=100)
 
 
-_FAULTS = KafkaError, OSError, RuntimeError  # the last is uvloop's, for a write to a connection that has just closed
-
-
 class KafkaChannel(Channel):
     Settings = KafkaChannelSettings
     audience = "program"
