@@ -26,13 +26,14 @@ async def prepare(server: Server, tasks: int, *, data: Data = EVEN, name: str = 
 
 
 async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
-    for so_far in range(1, runs + 1):  # in turns, since a shared machine's speed drifts
-        for side in (sides.replay, *(side for side, _ in RIVALS.values())):
-            await sides.runs_of(side, server, site, so_far)
-    ours = await sides.runs_of(sides.replay, server, site, runs)
+    done: dict[sides.Side, list[sides.Run]] = {sides.replay: [], **{side: [] for side, _ in RIVALS.values()}}
+    for _ in range(runs):  # in turns, since a shared machine's speed drifts
+        for side, so_far in done.items():
+            so_far += await sides.runs_of(side, server, site, 1)
+    ours = done[sides.replay]
     rows: list[Sequence[str]] = [_figures(site, "taskwarden replay", ours, "climbed")]
     for name, (side, target) in RIVALS.items():
-        theirs = await sides.runs_of(side, server, site, runs)
+        theirs = done[side]
         ratio = median_seconds(theirs) / median_seconds(ours)
         rows.append([*_figures(site, name, theirs, "left waiting"), f"{ratio:.2f} times", target])
     return rows

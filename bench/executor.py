@@ -9,10 +9,10 @@ import time
 from typing import NamedTuple
 
 from bench.armed import STEADY_RATE, Firing, Run, due_times, lateness
+from bench.cases import ZONE
 from bench.daemon import PATIENCE
 from bench.flowable import flowable
 from bench.harness import BenchError, connected, stage
-from bench.seed import ZONE
 from bench.site import Site
 from stack.client import Engine
 from taskwarden.database import Connection

@@ -18,6 +18,7 @@ from statistics import median
 
 import asyncpg
 
+from bench.cases import HOLDERS, KEY, STARTER, STEPS, ZONE
 from bench.console import Api, Ask, open_api, open_browser
 from bench.daemon import running
 from bench.harness import BenchError, clean_environment, connected, stage
@@ -25,7 +26,6 @@ from bench.multiply import Variation, multiply
 from bench.organisation import POOLS
 from bench.questions import BREACH_EVERY, CASE, OVERDUE_EVERY, Facts, Question, changes, questions, read_facts
 from bench.records import add_records
-from bench.seed import HOLDERS, KEY, STARTER, STEPS, ZONE
 from bench.site import TASKWARDEN, Site
 from bench.startup import POLICY
 from stack.bpmn import BoundaryTimer, UserTask, process

@@ -42,7 +42,7 @@ async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
 
 
 async def _trials(server: Server, site: Site) -> dict[tuple[int, int], float]:
-    choices = [(choice.task, choice.person) for choice in await sides.choices(server, site)]
+    choices = [(choice.task, choice.person) for choice in site.choices]
     calls, used, speeds = min(CALLS, len(choices)), 0, {}
 
     async def speed(threads: int, together: int) -> float:

@@ -20,7 +20,7 @@ SIZES = (10_000, allocation.SIZES[-1])  # fewer would be used up before a 99th p
 COLUMNS = ("open tasks", "pools", "complete()", "calls", "median", "p99", "worst", "p99 is", "target")
 
 CALLS_A_SECOND = 50
-SECONDS = 30  # of each side
+SECONDS = 30  # of each side, if the tasks last
 WARM_UP = 8_000  # calls
 BEHIND = 3  # seconds
 

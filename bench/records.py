@@ -6,9 +6,9 @@ hundred began under shadow mode. For every hundred tasks there is a dead letter,
 
 import asyncio
 
+from bench.cases import STEPS, ZONE
 from bench.harness import connected
 from bench.questions import CASE, RARE_EVERY
-from bench.seed import STEPS, ZONE
 
 _SESSION = "set synchronous_commit = off; set work_mem = '256MB'"
 # Neighbours are in different pools, so one is never barred from the other's case.

@@ -12,13 +12,11 @@ from datetime import timedelta
 from itertools import accumulate
 
 from bench import cases
-from bench.cases import COUNTERSIGN, ENDED, HOLDERS, KEY, LONG, PLACEHOLDER, PLAIN, STARTER, STEPS, ZONE, Kind
+from bench.cases import COUNTERSIGN, ENDED, HOLDERS, KEY, LONG, PLACEHOLDER, PLAIN, STARTER, Kind
 from bench.harness import connected, exists, stage
 from bench.multiply import Original, Variation, multiply_cases
 from bench.organisation import Organisation, even, uneven
 from taskwarden.demo.postgres import Server
-
-__all__ = ["EVEN", "HOLDERS", "KEY", "STARTER", "STEPS", "UNEVEN", "ZONE", "Data", "arrivals", "seed", "template"]
 
 SPREAD = timedelta(days=1)  # over which the cases began; each task is due 30 days later
 

@@ -8,8 +8,9 @@ import json
 from collections.abc import Sequence
 from statistics import median
 
+from bench.cases import STEPS
 from bench.harness import BenchError, Measurement, connected, measured, stage
-from bench.seed import STEPS, seed
+from bench.seed import seed
 from bench.site import TASKWARDEN, Site
 from taskwarden.demo.postgres import Server
 

@@ -6,8 +6,10 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from bench.cases import ZONE
+from bench.floor import Choice
 from bench.harness import Measurement, measured
-from bench.seed import EVEN, ZONE, Data, arrivals, template
+from bench.seed import EVEN, Data, arrivals, template
 from taskwarden.demo.postgres import Server
 
 TASKWARDEN = Path(sys.executable).with_name("taskwarden")
@@ -18,6 +20,7 @@ class Site:
         """Sites that share a template need a name each."""
         self.template, self.data = template, data
         self.arrivals: list[tuple[str, str]] = []
+        self.choices: list[Choice] = []  # those of the last replay, for the sides that decide nothing
         self.database = f"{name or template}_taskwarden"
         self.url = server.socket_url(self.database)
         self.folder = server.folder / (name or template)  # and so removed with the server

@@ -39,7 +39,6 @@ async def measure(server: Server, site: Site, runs: int) -> list[Sequence[str]]:
             with stage(f"{rule}, in {'one pool' if one_pool else 'small pools'}"):
                 speeds.append(tasks / median([await _seconds(site, one_pool) for _ in range(runs)]))
         rows.append([f"{tasks:,}", rule, *(f"{speed:,.0f}" for speed in speeds)])
-    server.drop_database(site.database)
     return list(rows)
 
 

@@ -9,9 +9,10 @@ from aiohttp.test_utils import RawTestServer
 
 from bench import executor
 from bench.armed import STEADY_RATE, Firing, Run, armed_site, due_times, lateness
+from bench.cases import ZONE
 from bench.daemon import running
 from bench.harness import BenchError, median_seconds, peak_memory, spread, stage
-from bench.seed import EVEN, ZONE, Data
+from bench.seed import EVEN, Data
 from bench.site import Site
 from taskwarden.demo.postgres import Server
 from taskwarden.runtime.timers import POLL_SECONDS
