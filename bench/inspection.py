@@ -138,7 +138,7 @@ async def _median(ask: Ask, what: str, question: Question, runs: int) -> str:
         answer = await ask(what)
         times.append(time.perf_counter() - began)
         if not re.search(question.shows, answer):
-            raise BenchError(f"A wrong answer to {what}: {answer[:500]}")
+            raise BenchError(f"A wrong answer to {what}: {answer[:20_000]}")
     return f"{median(times):.3f} s"
 
 
