@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from bench import baseline, sides
+from bench import baseline, java, sides
 from bench.__main__ import run
 from bench.check import verify
 from bench.feed import through_kafka
@@ -110,11 +110,23 @@ async def test_tasks_climb_in_the_uneven_organisation_and_the_check_sees_a_needl
 
 
 @pytest.mark.java
-@pytest.mark.parametrize(("name", "printed"), [("java", "10 times"), ("serial", "under the site's lock")])
-async def test_a_benchmark_runs_and_checks_its_sides(postgres, capsys, name, printed):
-    await run(name, postgres, TASKS, runs=1, keep=False)
+async def test_a_benchmark_runs_and_checks_its_sides(postgres, capsys):
+    await run("serial", postgres, TASKS, runs=1, keep=False)
 
-    assert printed in capsys.readouterr().out
+    assert "under the site's lock" in capsys.readouterr().out
+
+
+@pytest.mark.java
+async def test_the_sides_that_decide_nothing_write_our_choices_in_the_uneven_organisation(postgres, monkeypatch):
+    monkeypatch.setattr(java, "WARM_UP", [])
+    monkeypatch.setattr(java, "TRIALS", [(2, java.GROUPED), (2, 1)])
+    site = await java.prepare(postgres, TASKS, data=UNEVEN)
+
+    rows = await java.measure(postgres, site, runs=1)
+    await sides.plain_sql(postgres, site)
+
+    assert rows[-1][-1] == "10 times"
+    assert await verify(site.url, "The floor") > 0
 
 
 def test_peak_memory_is_that_of_the_command_and_not_of_its_caller(tmp_path):
