@@ -27,7 +27,6 @@ REMEMBERED_SECONDS = 60.0
 STEP_IN_DOUBT_FOR = timedelta(minutes=10)
 RESTART_PAUSE = 2.0
 _UNASKED = (BY_TIMER, BY_SWEEP, BY_RESTART)  # the origins of a further attempt
-_ASKED = BY_RETRY  # an operator waits to hear how it went
 
 log = structlog.get_logger()
 
@@ -138,7 +137,8 @@ class Decider:
             for task_id, memory in self._memories.items()
             if snapshot.tasks.get(task_id) == memory.task and memory.at <= snapshot.now
         }
-        asked = {arrival.cause.task_id for arrival in arrivals if arrival.origin == _ASKED}
+        # An operator waits to hear how these went.
+        asked = {arrival.cause.task_id for arrival in arrivals if arrival.origin == BY_RETRY}
         _put_off(snapshot, {task_id for task_id, loss in known.items() if loss is None} - asked)
         return {task_id: loss for task_id, loss in known.items() if loss}
 
