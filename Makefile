@@ -9,10 +9,11 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/uv pip install --quiet --system-certs --python .venv --constraints requirements.lock
 
-.PHONY: help demo test lint stack bench bundle lock
+.PHONY: help demo quick test lint stack bench bundle lock
 
 help:
 	@echo "make demo    the daemon, an embedded PostgreSQL and a simulated office"
+	@echo "make quick   the linters and the tests that need no JVM, browser, install or benchmark"
 	@echo "make test    the linters and every test"
 	@echo "make lint    the linters alone"
 	@echo "make stack   the demo's office on a real Kafka and a real Flowable (needs Java and Maven)"
@@ -22,6 +23,9 @@ help:
 
 demo: .venv/demo.installed
 	@exec $(BIN)/taskwarden demo $(ARGS)
+
+quick: lint
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal -m "not java and not slow" $(ARGS)
 
 test: lint
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile $(ARGS)

@@ -3,7 +3,7 @@
 process("claim", UserTask("review", "#clerk#north"), SendBack("again", to="review", when="${rejected}"))
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -28,10 +28,22 @@ class UserTask:
     name: str | None = None
     due: str | None = None  # an ISO 8601 duration or instant, or an expression
     candidate_groups: str | None = None
+    candidate_users: str | None = None
     listener: bool = False  # an assignment listener that puts the assignee in the variable `<id>_heard`
     copies: int | None = None  # makes it multi-instance
     sequential: bool = False
+    people: str | None = None  # also makes it multi-instance: a variable with a list, each of which is `person`
+    until: str | None = None  # the condition that ends a multi-instance step early
     timer: BoundaryTimer | None = None
+    extensions: Mapping[str, str] = field(default_factory=dict)  # elements of the vendor's, with their text
+
+
+@dataclass(frozen=True)
+class SubProcess:
+    id: str
+    steps: Sequence["Step"]
+    copies: int | None = None  # makes it multi-instance
+    sequential: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,8 @@ class Call:
     id: str
     process: str
     variables: Sequence[str] = ()  # handed to the called process; most engines then hand over the rest too
+    copies: int | None = None  # makes it multi-instance
+    sequential: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,15 +76,15 @@ class Wait:
     duration: str  # ISO 8601
 
 
-Step = UserTask | Call | Parallel | SendBack | Wait
+Step = UserTask | SubProcess | Call | Parallel | SendBack | Wait
 
 
-def process(key: str, *steps: Step, name: str | None = None, vendor: str = "activiti") -> str:
+def process(key: str, *steps: Step, name: str | None = None, vendor: str = "activiti", initiator: str = "") -> str:
     """The steps in sequence. Flowable reads Activiti's extensions too; only Flowable reads its own."""
     namespaces = {"xmlns": BPMN, f"xmlns:{vendor}": EXTENSIONS[vendor], "targetNamespace": "urn:taskwarden"}
     definitions = Element("definitions", namespaces)
     model = _Model(SubElement(definitions, "process", id=key, name=name or key, isExecutable="true"), vendor)
-    model.node("startEvent", "start")
+    model.node("startEvent", "start", **({f"{vendor}:initiator": initiator} if initiator else {}))
     model.path_to_end("start", steps, "end")
     indent(definitions)  # without white space between elements, Activiti 7 misreads a multi-instance task
     return tostring(definitions, encoding="unicode")
@@ -88,7 +102,7 @@ class _Model:
 
     def flow(self, source: str, target: str, when: str | None = None) -> None:
         self.flows += 1
-        flow = self.node("sequenceFlow", f"flow{self.flows}", sourceRef=source, targetRef=target)
+        flow = self.node("sequenceFlow", f"{self.process.attrib['id']}_flow{self.flows}", sourceRef=source, targetRef=target)
         if when is not None:
             SubElement(flow, "conditionExpression").text = when
         elif source in self.gateways:
@@ -106,6 +120,11 @@ class _Model:
             match step:
                 case UserTask():
                     self.user_task(step)
+                case SubProcess():
+                    inner = _Model(self.node("subProcess", step.id), self.vendor)
+                    _repeat(inner.process, step.copies, step.sequential)
+                    inner.node("startEvent", f"{step.id}_start")
+                    inner.path_to_end(f"{step.id}_start", step.steps, f"{step.id}_end")
                 case Call():
                     call = self.node("callActivity", step.id, calledElement=step.process)
                     if step.variables:  # Activiti 7 ignores `in`, and Activiti 5 this
@@ -113,6 +132,7 @@ class _Model:
                     extensions = SubElement(call, "extensionElements")
                     for variable in step.variables:
                         SubElement(extensions, f"{self.vendor}:in", source=variable, target=variable)
+                    _repeat(call, step.copies, step.sequential)
                 case SendBack():
                     self.gateways[step.id] = self.node("exclusiveGateway", step.id)
                     self.flow(step.id, step.to, step.when)
@@ -128,24 +148,39 @@ class _Model:
 
     def user_task(self, step: UserTask) -> None:
         task = self.node("userTask", step.id, name=step.name or step.id)
-        extended = {"assignee": step.assignee, "dueDate": step.due, "candidateGroups": step.candidate_groups}
+        extended = {
+            "assignee": step.assignee,
+            "dueDate": step.due,
+            "candidateGroups": step.candidate_groups,
+            "candidateUsers": step.candidate_users,
+        }
         task.attrib |= {f"{self.vendor}:{name}": value for name, value in extended.items() if value}
+        extensions = SubElement(task, "extensionElements")
+        for name, text in step.extensions.items():
+            SubElement(extensions, f"{self.vendor}:{name}").text = text
         if step.listener:
-            SubElement(
-                SubElement(task, "extensionElements"),
-                f"{self.vendor}:taskListener",
-                event="assignment",
-                expression=f"${{task.setVariable('{step.id}_heard', task.assignee)}}",
-            )
-        if step.copies is not None:
-            loop = SubElement(task, "multiInstanceLoopCharacteristics", isSequential=_flag(step.sequential))
-            SubElement(loop, "loopCardinality").text = str(step.copies)
+            heard = f"${{task.setVariable('{step.id}_heard', task.assignee)}}"
+            SubElement(extensions, f"{self.vendor}:taskListener", event="assignment", expression=heard)
+        loop = _repeat(task, step.copies, step.sequential)
+        if step.people:
+            each = {f"{self.vendor}:collection": step.people, f"{self.vendor}:elementVariable": "person"}
+            loop = SubElement(task, "multiInstanceLoopCharacteristics", each, isSequential=_flag(step.sequential))
+        if loop is not None and step.until:
+            SubElement(loop, "completionCondition").text = step.until
         if timer := step.timer:
             event = self.node(
                 "boundaryEvent", timer.id, attachedToRef=step.id, cancelActivity=_flag(timer.interrupting)
             )
             _set_timer(event, timer.after)
             self.path_to_end(timer.id, timer.then, f"{timer.id}_end")
+
+
+def _repeat(activity: Element, copies: int | None, sequential: bool) -> Element | None:
+    if copies is None:
+        return None
+    loop = SubElement(activity, "multiInstanceLoopCharacteristics", isSequential=_flag(sequential))
+    SubElement(loop, "loopCardinality").text = str(copies)
+    return loop
 
 
 def _set_timer(event: Element, duration: str) -> None:
