@@ -102,7 +102,9 @@ class _Model:
 
     def flow(self, source: str, target: str, when: str | None = None) -> None:
         self.flows += 1
-        flow = self.node("sequenceFlow", f"{self.process.attrib['id']}_flow{self.flows}", sourceRef=source, targetRef=target)
+        flow = self.node(
+            "sequenceFlow", f"{self.process.attrib['id']}_flow{self.flows}", sourceRef=source, targetRef=target
+        )
         if when is not None:
             SubElement(flow, "conditionExpression").text = when
         elif source in self.gateways:

@@ -83,7 +83,7 @@ def lookup(table: str, key: str) -> str:
     Given a join, the planner walks through a table that is small at the time, and keeps that plan as it grows.
     Where the table is the one being changed, `key = any(array[value])` does the same.
     """
-    return f"lateral (select ctid, * from {table} where {key} offset 0)"
+    return f"lateral (select tableoid, ctid, * from {table} where {key} offset 0)"
 
 
 class Database:

@@ -18,17 +18,20 @@ from taskwarden.model.durations import Duration, parse_duration
 from taskwarden.model.errors import Rejected, SettingsError, Unavailable
 from taskwarden.model.events import LARGEST_MESSAGE, Message
 from taskwarden.model.failures import Failure, Verdict
+from taskwarden.model.in_case import InCase
 from taskwarden.model.intents import Assign, Call, Complete, Json, Jump, Reason, SetDue, SetPriority, Sql
 from taskwarden.model.kafka import KafkaConnection
 from taskwarden.model.matching import Match, Rule, first_match
 from taskwarden.model.notices import Delivery, Language, Notice, NoticeKind, Words, task_details
-from taskwarden.model.people import Absence, Department, Directory, Person, Pool, pool_named
-from taskwarden.model.sections import Names, Period, Section, WorkingDuration, unknown_name
+from taskwarden.model.people import ANY, Absence, Department, Directory, Person, Pool, pool_named
+from taskwarden.model.processes import Process, Step, resolved
+from taskwarden.model.sections import Identifiers, Names, Period, Section, WorkingDuration, unknown_name
 from taskwarden.model.tasks import Task
 from taskwarden.model.text import plain
 from taskwarden.model.workloads import Workload
 
 __all__ = [
+    "ANY",
     "LARGEST_MESSAGE",
     "Absence",
     "Assign",
@@ -48,6 +51,8 @@ __all__ = [
     "FailureHandler",
     "GroupSettings",
     "Handler",
+    "Identifiers",
+    "InCase",
     "Intake",
     "Json",
     "Jump",
@@ -67,6 +72,7 @@ __all__ = [
     "Period",
     "Person",
     "Pool",
+    "Process",
     "Rates",
     "Reason",
     "Rejected",
@@ -77,6 +83,7 @@ __all__ = [
     "SettingsError",
     "Site",
     "Sql",
+    "Step",
     "Strategy",
     "Task",
     "TimerFired",
@@ -90,6 +97,7 @@ __all__ = [
     "plain",
     "pool_named",
     "rates",
+    "resolved",
     "task_details",
     "unknown_name",
 ]

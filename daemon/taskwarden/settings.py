@@ -26,7 +26,8 @@ from taskwarden.model.access import AccessSettings
 from taskwarden.model.calendars import Calendar
 from taskwarden.model.errands import CHANNEL
 from taskwarden.model.errors import SettingsError
-from taskwarden.model.matching import Match, Rule
+from taskwarden.model.four_eyes import FourEyesSettings
+from taskwarden.model.matching import Rule
 from taskwarden.model.rest import RestSettings
 from taskwarden.model.sections import Names, Period, Section, unknown_name
 from taskwarden.model.sources import DirectorySettings
@@ -96,20 +97,6 @@ class BrakeSettings(Section):
 class RetentionSettings(Section):
     audit: Period | None = None
     outcomes: Period = timedelta(days=400)
-
-
-class FourEyesSettings(Section):
-    lifted: tuple[Match, ...] = ()
-    applicant: Names = ()  # variables
-
-    @field_validator("lifted")
-    @classmethod
-    def _names_a_process_or_step(cls, lifted: tuple[Match, ...]) -> tuple[Match, ...]:
-        if any(match.process is None and match.step is None for match in lifted):
-            raise ValueError("each entry must name a process or a step")
-        if any(match.role or match.department for match in lifted):  # a task's pool can be changed
-            raise ValueError("it can be lifted for a process, a step or a tenant, but not for a pool")
-        return lifted
 
 
 class Chain(Rule):

@@ -14,6 +14,7 @@ from taskwarden.model.channels import Channel
 from taskwarden.model.clock import Clock
 from taskwarden.model.contracts import FailureHandler, Handler, Listener, Strategy
 from taskwarden.model.errors import SettingsError
+from taskwarden.model.four_eyes import BREACHES_LIVE
 from taskwarden.model.intents import Complete, Jump
 from taskwarden.model.matching import Rule
 from taskwarden.model.sections import unknown_name
@@ -61,10 +62,10 @@ def _load_named(kind: str, noun: str, name: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Route:
+class BuiltChain:
     """A chain, with its handlers built."""
 
-    chain: Chain
+    settings: Chain
     handlers: tuple[tuple[str, Handler], ...]
     on_failure: FailureHandler
     seconds: float | None  # its time limit
@@ -93,18 +94,18 @@ class Site:
         self.zone = self.settings.engine.timezone
         self.sends_errands = self.settings.engine.rest is not None and not self.settings.shadow
         self.required: set[type[Complete | Jump]] = set()
-        self.four_eyes_lifted = self.settings.four_eyes.lifted
+        self.four_eyes = self.settings.four_eyes
         self.calendars = self.settings.calendars
         self.listeners = {name: build_listener(name, table) for name, table in self.settings.listeners.items()}
         if "http" in self.listeners and not self.settings.http.has_acting_token:
             raise SettingsError("The setting http.token is required with [listeners.http], or a token that may act.")
         self.channels = {name: self._channel(name, table) for name, table in self.settings.channels.items()}
-        self.routes = [self._route(chain) for chain in self.settings.chains]
+        self.chains = [self._built_chain(chain) for chain in self.settings.chains]
         if all(chain.match or chain.when for chain in self.settings.chains):
-            self.routes.append(self._route(Chain()))
-        self.longest_limit = max(route.chain.time_limit.total_seconds() for route in self.routes)
+            self.chains.append(self._built_chain(Chain()))
+        self.longest_limit = max(chain.settings.time_limit.total_seconds() for chain in self.chains)
         self.on_failure: FailureHandler = self._plugin("handlers", Chain().on_failure, FailureHandler)
-        self.handlers = dict(named for route in self.routes for named in route.handlers)
+        self.handlers = dict(named for chain in self.chains for named in chain.handlers)
         self.needs_variables = any(handler.needs_variables for handler in self.handlers.values()) or any(
             rule.when for rule in _rules_in(self.settings)
         )
@@ -135,7 +136,8 @@ class Site:
         self.required.add(intent)
 
     def rule_keys(self) -> list[str]:
-        return sorted({f"{name}:{rule}" for name, handler in self.handlers.items() for rule in handler.rules()})
+        of_handlers = {f"{name}:{rule}" for name, handler in self.handlers.items() for rule in handler.rules()}
+        return sorted({BREACHES_LIVE, *of_handlers})
 
     def _sections(self) -> dict[str, Any]:
         sections: dict[str, Any] = {}
@@ -150,10 +152,10 @@ class Site:
         with explained("channels", name):
             return kind(name, kind.Settings.model_validate(table), self)
 
-    def _route(self, chain: Chain) -> Route:
+    def _built_chain(self, chain: Chain) -> BuiltChain:
         handlers = tuple((name, self._plugin("handlers", name, Handler)) for name in chain.handlers)
         on_failure = self._plugin("handlers", chain.on_failure, FailureHandler)
-        return Route(chain, handlers, on_failure, chain.time_limit.total_seconds())
+        return BuiltChain(chain, handlers, on_failure, chain.time_limit.total_seconds())
 
     def _plugin(self, kind: str, name: str, base: type[Any]) -> Any:
         known = {key: plugin for key, plugin in self._kinds[kind].items() if issubclass(plugin, base)}

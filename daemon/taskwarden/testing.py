@@ -11,6 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from taskwarden.model.bpmn import read_process
 from taskwarden.model.cases import Case, Holding
 from taskwarden.model.causes import Cause, Look, Order, TimerFired
 from taskwarden.model.clock import ManualClock
@@ -77,6 +78,10 @@ class Office:
         self._state.directory = Directory(people, departments, absences)
         await self.sweep()
 
+    def deploy(self, bpmn: str, process: str = "claim") -> None:
+        """The model of the tasks that are added with this `process`. Without one, nothing is known of their steps."""
+        self._state.models[f"{process}:1"] = read_process(bpmn, process)
+
     def add_task(
         self,
         task_id: str,
@@ -92,9 +97,9 @@ class Office:
             task_id, 1, "Review", "claim", "review", "claim:1", case, f"execution-{task_id}", case, None, "",
             assignee, None, False, False, 50, self.now, None, pool_named(assignee),
         )  # fmt: skip
-        known = self._state.cases.setdefault(case, Case(case, starter, {case}, {}, set(), set(), {}))
+        known = self._state.cases.setdefault(case, Case(case, starter, {case}))
         known.starter = starter or known.starter
-        task = replace(usual, **fields)
+        task = replace(usual, **{"definition_id": f"{fields.get('process', usual.process)}:1"} | fields)
         names = self.site.settings.four_eyes.applicant
         known.applicants += tuple(str(task.variables[name]) for name in names if name in task.variables)
         return self._store(task)
@@ -125,7 +130,7 @@ class Office:
     def _end(self, task_id: str, *, completed: bool) -> None:
         task = self._state.tasks.pop(task_id)
         holdings = self._state.cases[task.case_id].holdings
-        holdings[task_id] = replace(holdings[task_id], is_open=False)
+        holdings[task_id] = replace(holdings[task_id], is_open=False, ended=self.now, cancelled=not completed)
         self._state.endings[task_id] = Ending(self.now, completed, task.due, task.assignee)
 
     async def order(self, task_id: str, kind: str, *, order_id: str | None = None, **details: Json) -> None:
@@ -156,7 +161,7 @@ class Office:
 
     def _store(self, task: Task) -> Task:
         self._state.tasks[task.id] = task
-        self._state.cases[task.case_id].holdings[task.id] = Holding.of_open(task)
+        self._state.cases[task.case_id].holdings[task.id] = replace(Holding.of_open(task), began=task.created)
         return task
 
     async def _handle(self, causes: Iterable[Cause]) -> None:
@@ -196,7 +201,7 @@ class Office:
         self.deliveries += decision.deliveries
         self.audit += decision.audit
         self.sql += decision.sql
-        self.outcomes |= {task_id: outcome for _, task_id, outcome in decision.outcomes}
+        self.outcomes |= {end.task_id: end.outcome for end in decision.outcomes}
         self.failures |= decision.failures
         self.dead_letters |= decision.letters
         for letter in decision.cleared_letters:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
+from xml.sax.saxutils import quoteattr
 from zoneinfo import ZoneInfo
 
 from taskwarden.database import Connection, Pool
@@ -45,6 +46,11 @@ class SimulatedEngine:
         self.now = now
         self.history = history
         self.events: asyncio.Queue[bytes] | None = None
+
+    async def deploy(self, process: str, model: str, tenant: str = "") -> None:
+        """Give a process a model before its first start. It is only stored."""
+        async with self._command() as command:
+            await command.deploy(process, tenant, model)
 
     async def start(
         self,
@@ -231,15 +237,20 @@ class _Command:
     history: bool
     events: list[bytes] = field(default_factory=list)
 
-    async def deploy(self, process: str, tenant: str) -> str:
+    async def deploy(self, process: str, tenant: str, model: str | None = None) -> str:
         unique = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{tenant}/{process}"))
         definition = readable if len(readable := f"{process}:1:{unique}") <= 64 else unique
         await self.connection.execute(
-            """insert into act_re_procdef (id_, key_, name_, version_, tenant_id_, suspension_state_)
-               values ($1, $2, $2, 1, $3, 1) on conflict do nothing""",
+            """with new as (
+                   insert into act_re_procdef
+                       (id_, key_, name_, version_, tenant_id_, suspension_state_, deployment_id_, resource_name_)
+                   values ($1, $2, $2, 1, $3, 1, $4, 'model.bpmn') on conflict do nothing returning *)
+               insert into act_ge_bytearray select deployment_id_, 1, resource_name_, deployment_id_, $5 from new""",
             definition,
             process,
             tenant,
+            unique,
+            (model or f"<definitions><process id={quoteattr(process)}/></definitions>").encode(),
         )
         return definition
 

@@ -170,6 +170,7 @@ create table act_hi_taskinst (
     assignee_ varchar(255),
     owner_ varchar(255),
     completed_by_ varchar(255),
+    parent_task_id_ varchar(64),
     priority_ integer,
     start_time_ timestamp not null,
     claim_time_ timestamp,

@@ -1,60 +1,82 @@
-"""Reads who has had a hand in a case."""
+"""Reads the facts from which it follows who has had a hand in a case."""
 
 from collections.abc import Collection, Iterable
-from functools import cached_property
 
 from taskwarden.database import Connection, lookup
-from taskwarden.engine.layout import Layout
-from taskwarden.model.cases import Case, Holding
+from taskwarden.engine.definitions import Definitions
+from taskwarden.engine.layout import Layout, may_read
+from taskwarden.engine.rounds import read_rounds
+from taskwarden.model.cases import Case, Holding, Participant
 from taskwarden.model.people import pool_named
+from taskwarden.model.processes import Process
 from taskwarden.model.tasks import Task
 
-_LONG_AGO = "'1900-01-01'"
+_Seeds = set[tuple[str, str]]  # a case, and one of its instances
 
 
 class CaseReader:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, definitions: Definitions | None = None) -> None:
         self._layout = layout
+        self.definitions = definitions or Definitions(layout)
 
-    async def read(self, connection: Connection, tasks: Collection[Task]) -> dict[str, Case]:
+    async def read(
+        self, connection: Connection, tasks: Collection[Task], others: Iterable[str] = ()
+    ) -> tuple[dict[str, Case], dict[str, Process]]:
+        """The cases of these open tasks and the `others`, which may have ended, and all their models."""
         cases: dict[str, Case] = {}
-        in_history = await self._read_holdings(connection, self._from_history, tasks, cases)
+        seeds = _seeds(tasks) | {(case_id, case_id) for case_id in others}
+        in_history = await self._read_holdings(connection, self._from_history(), seeds, cases)
         if blind := [task for task in tasks if task.id not in in_history]:
-            await self._read_holdings(connection, self._from_runtime, blind, cases)
-            await self._read_participants(connection, [cases[task.case_id] for task in blind])
-        repeated = []
-        finished = {(case.id, h.step) for case in cases.values() for h in case.holdings.values() if not h.is_open}
+            await self._read_holdings(connection, self._from_runtime(), _seeds(blind), cases)
+            for task in blind:
+                cases[task.case_id].has_history = False
+        definitions = {holding.definition_id for case in cases.values() for holding in case.holdings.values()}
+        models = await self.definitions.read(connection, definitions.union(task.definition_id for task in tasks))
+        in_rounds, called = [], {}
         for task in tasks:
             case = cases[task.case_id]
-            if in_history.get(task.id) != (task.assignee, task.owner):
-                case.unrecorded.add(task.id)
-            if task.id not in in_history or (case.id, task.step) in finished:
-                repeated.append(task)
-        await self._read_rounds(connection, repeated, cases)
-        return cases
+            case.tenant = task.tenant
+            if (shown := in_history.get(task.id)) != (task.assignee, task.owner):
+                case.unrecorded[task.id] = shown[0] if shown else None
+            step = models[task.definition_id].steps.get(task.step or "")
+            if task.instance_id != case.id:
+                called[case.id] = case
+            if task.execution_id and (step is None or step.has_copies or task.instance_id != case.id):
+                in_rounds.append(task)
+        if in_rounds:
+            rounds = await read_rounds(connection, self._layout, in_rounds)
+            for task in in_rounds:
+                if task.id in rounds:
+                    cases[task.case_id].rounds[task.id] = rounds[task.id]
+        if called := called | {case_id: cases[case_id] for case_id in others if len(cases[case_id].instances) > 1}:
+            await self._read_calls(connection, called.values())
+        if in_doubt := [case for case in cases.values() if _is_in_doubt(case)]:
+            await self._read_participants(connection, in_doubt)
+        return cases, models
 
     async def _read_holdings(
-        self, connection: Connection, sql: str, tasks: Iterable[Task], cases: dict[str, Case]
+        self, connection: Connection, sql: str, seeds: _Seeds, cases: dict[str, Case]
     ) -> dict[str, tuple[str | None, str | None]]:
         """Fill in the cases, and return the assignee and owner that history shows for each open task."""
-        seeds = {(task.case_id, instance) for task in tasks for instance in (task.case_id, task.instance_id)}
         in_history: dict[str, tuple[str | None, str | None]] = {}
         if not seeds:
             return in_history
-        for case_id, instance, starter, steps in await connection.fetch(sql, *zip(*seeds, strict=True)):
+        for case_id, instance, root, steps in await connection.fetch(sql, *zip(*seeds, strict=True)):
             if (case := cases.get(case_id)) is None:
-                case = cases[case_id] = Case(case_id, None, set(), {}, set(), set(), {})
+                case = cases[case_id] = Case(case_id)
             case.instances.add(instance)
-            case.starter = case.starter or starter
-            for task_id, step, assignee, owner, completer, began, is_open in steps:
-                if is_open is None:
-                    in_history[task_id] = assignee, owner
+            if root:
+                case.starter, case.is_running = root
+            for task_id, step, assignee, owner, began, definition, parent, is_open, completer, ended, reason in steps:
+                if is_open or ended:
+                    case.holdings[task_id] = Holding(
+                        task_id, instance, step, assignee, owner, completer, began, is_open, False, definition,
+                        ended=ended, cancelled=reason not in (None, "completed"), parent_id=parent,
+                    )  # fmt: skip
                 else:
-                    holding = Holding(task_id, instance, step, assignee, owner, completer, began, is_open)
-                    case.holdings[task_id] = holding
+                    in_history[task_id] = assignee, owner
         return in_history
 
-    @cached_property
     def _from_history(self) -> str:
         schema = self._layout.schema
         if not self._layout.has_history:
@@ -68,7 +90,6 @@ class CaseReader:
                 where proc_inst_id_ = tree.id and call_proc_inst_id_ is not null"""
         )
 
-    @cached_property
     def _from_runtime(self) -> str:
         executions = f"{self._layout.schema}.act_ru_execution"
         return self._holdings_of(
@@ -78,70 +99,78 @@ class CaseReader:
 
     def _holdings_of(self, called_by_tree: str) -> str:
         layout, schema = self._layout, self._layout.schema
-        starter = f"select start_user_id_ from {schema}.act_ru_execution where id_ = tree.id"
+        starter = "start_user_id_"
         if not layout.has("act_ru_execution", "start_user_id_"):
-            starter = f"""select min(user_id_) from {schema}.act_ru_identitylink
-                          where proc_inst_id_ = tree.id and type_ = 'starter'"""
-        steps = f"""select (id_, task_def_key_, assignee_, owner_, null::varchar, create_time_, true)
+            starter = f"""(select min(user_id_) from {schema}.act_ru_identitylink
+                           where proc_inst_id_ = tree.id and type_ = 'starter')"""
+        root = f"(select ({starter}::text, true) from {schema}.act_ru_execution where id_ = tree.id)"
+        steps = f"""select (id_, task_def_key_, assignee_, owner_, create_time_, proc_def_id_, parent_task_id_, true,
+                            null::varchar, null::timestamp, null::varchar)
                     from {schema}.act_ru_task where proc_inst_id_ = tree.id"""
         if layout.has_history:
             completer = "completed_by_" if layout.has("act_hi_taskinst", "completed_by_") else "null::varchar"
             steps += f"""
                 union all
-                select (id_, task_def_key_, assignee_, owner_, {completer}, start_time_,
-                        case when end_time_ is not null then false end)
+                select (id_, task_def_key_, assignee_, owner_, start_time_, proc_def_id_, parent_task_id_, false,
+                        {completer}, end_time_, delete_reason_)
                 from {schema}.act_hi_taskinst where proc_inst_id_ = tree.id"""
+            root += f", (select (start_user_id_::text, false) from {schema}.act_hi_procinst where id_ = tree.id)"
         return f"""
             with recursive tree (case_id, id) as (
                 select * from unnest($1::text[], $2::text[])
                 union
                 select case_id, called.id::text from tree, lateral ({called_by_tree} offset 0) called)
-            select case_id, id, case when id = case_id then ({starter}) end, array({steps}) from tree"""
+            select case_id, id, case when id = case_id then coalesce({root}, (null::text, false)) end, array({steps})
+            from tree"""
+
+    async def _read_calls(self, connection: Connection, cases: Collection[Case]) -> None:
+        """Name each called instance by the call activities and processes that lead to it."""
+        schema = self._layout.schema
+        executions = f"{schema}.act_ru_execution"
+        calls = f"""select called.id_, call.proc_inst_id_, call.act_id_, called.proc_def_id_
+                    from unnest($1::text[]) asked, {lookup(executions, "id_ = asked")} called,
+                         {lookup(executions, "id_ = called.super_exec_")} call"""
+        if self._layout.has_history:
+            activities = lookup(f"{schema}.act_hi_actinst", "proc_inst_id_ = asked and call_proc_inst_id_ is not null")
+            calls += f""" union all select called.id_, asked, call.act_id_, called.proc_def_id_
+                          from unnest($1::text[]) asked, {activities} call,
+                               {lookup(f"{schema}.act_hi_procinst", "id_ = call.call_proc_inst_id_")} called"""
+        rows = await connection.fetch(
+            f"""select id, caller, concat(step, '>', (select key_ from {schema}.act_re_procdef where id_ = definition))
+                from ({calls}) call (id, caller, step, definition)""",
+            [instance for case in cases for instance in case.instances],
+        )
+        callers = {instance: (caller, call) for instance, caller, call in rows}
+        for case in cases:
+            for instance in case.instances - {case.id}:
+                above, path = instance, ""
+                while above in callers:
+                    above, call = callers[above]
+                    path = f"/{call}{path}"
+                if above == case.id:
+                    case.calls[instance] = path
 
     async def _read_participants(self, connection: Connection, cases: Iterable[Case]) -> None:
-        case_of = {instance: case for case in cases for instance in case.instances}
-        rows = await connection.fetch(
-            f"""select proc_inst_id_, user_id_ from {self._layout.schema}.act_ru_identitylink
-                where proc_inst_id_ = any($1::text[]) and type_ = 'participant' and user_id_ || '' is not null""",
-            list(case_of),
+        """History's links outlive a called process, and Flowable's have a time."""
+        layout, case_of = self._layout, {instance: case for case in cases for instance in case.instances}
+        sources = {"act_ru_identitylink": "null::timestamp"}
+        if await may_read(connection, layout, "act_hi_identitylink"):
+            dated = layout.has("act_hi_identitylink", "create_time_")
+            sources["act_hi_identitylink"] = "create_time_" if dated else "null::timestamp"
+        links = " union all ".join(
+            f"""select proc_inst_id_, user_id_, {since} as since from {layout.schema}.{table}
+                where proc_inst_id_ = any($1::text[]) and type_ = 'participant' and user_id_ || '' is not null"""
+            for table, since in sources.items()
         )
-        for instance, person in rows:
-            if pool_named(person) is None:
-                case_of[instance].participants.add(person)
+        sql = f"select proc_inst_id_, user_id_, min(since) from ({links}) link group by 1, 2"
+        for row in await connection.fetch(sql, list(case_of)):
+            if pool_named((participant := Participant(*row)).person) is None:
+                case_of[participant.instance_id].participants.append(participant)
 
-    async def _read_rounds(self, connection: Connection, tasks: Collection[Task], cases: dict[str, Case]) -> None:
-        if not tasks:
-            return
-        rounds = dict(map(tuple, await connection.fetch(self._rounds, [task.execution_id for task in tasks])))
-        zone = self._layout.zone
-        for task in tasks:
-            if began := rounds.get(task.execution_id):
-                # When the clocks go back, a later copy can show an earlier time.
-                repeated = zone.utcoffset(began) - zone.utcoffset(began.replace(fold=1))  # type: ignore[operator]
-                cases[task.case_id].rounds[task.id] = began - abs(repeated)
 
-    @cached_property
-    def _rounds(self) -> str:
-        """When the outermost multi-instance activity around each execution began."""
-        schema = self._layout.schema
-        copies = "null"
-        if not self._layout.is_flowable:
-            # Activiti makes a root of the execution that arrives, which may be as old as the case. Those of a
-            # task's own copies are new in each round; those of a sequential subprocess are new for each copy.
-            copies = f"""(select min(start_time_) from {schema}.act_ru_execution where parent_id_ = root.id_
-                          having bool_or(id_ = above.asked))"""
-        began = f"""select coalesce({copies}, start_time_, {_LONG_AGO}) as at from {schema}.act_ru_execution root
-                    where id_ = above.id and is_mi_root_"""
-        if not self._layout.has("act_ru_execution", "is_mi_root_"):
-            # Activiti 5 marks a round only by its counter, whose age is in history.
-            created = "null"
-            if self._layout.has("act_hi_varinst"):
-                created = f"(select create_time_ from {schema}.act_hi_varinst where id_ = v.id_)"
-            began = f"""select coalesce({created}::timestamp, {_LONG_AGO}) as at from {schema}.act_ru_variable v
-                        where execution_id_ = above.id and name_ = 'nrOfInstances'"""
-        return f"""
-            with recursive above (asked, id) as (
-                select id, id from unnest($1::text[]) id
-                union
-                select asked, e.parent_id_::text from above, {lookup(f"{schema}.act_ru_execution", "id_ = above.id")} e)
-            select asked, min(round.at) from above, lateral ({began} offset 0) round group by asked"""
+def _seeds(tasks: Iterable[Task]) -> _Seeds:
+    return {(task.case_id, instance) for task in tasks for instance in (task.case_id, task.instance_id)}
+
+
+def _is_in_doubt(case: Case) -> bool:
+    return not case.has_history or any(holding.names_nobody for holding in case.holdings.values())

@@ -28,10 +28,12 @@ class EngineWrite:
 
     def lock(self, gate: str) -> str:
         """Add the locking steps, to run if `gate` holds. Returns a query for the ids of tasks in conflict."""
-        columns = "n int, id text, rev int, instance text, execution text, step text, assignee text"
+        columns = "n int, id text, rev int, instance text, execution text, step text, was text, assignee text"
         rows = self._statement.rows("c", f"{columns}, due timestamp, priority int", self._rows())
         self._statement.step("change", f"select * from {rows} where {gate}")
-        self._lock("act_ru_task", "id_ = c.id and coalesce(rev_, 0) = c.rev", required=True)
+        # A site's own SQL may change the assignee and leave the revision.
+        as_read = "id_ = c.id and coalesce(rev_, 0) = c.rev and assignee_ is not distinct from c.was"
+        self._lock("act_ru_task", as_read, required=True)
         held = ["act_ru_task", *self._activity_tables, "act_ru_execution"]
         # With the instance, every index that has the step is entered by its first column.
         place = "execution_id_ = c.execution and proc_inst_id_ = c.instance and act_id_ = c.step and task_id_ = c.id"
@@ -42,7 +44,9 @@ class EngineWrite:
             held.append("act_hi_taskinst")
         self._lock_instances()
         conflicts = [f"select id from held_{table} where ours is not true" for table in held]
-        return " union all ".join([*conflicts, *self._breaches(), *self._unsettled(gate)])
+        return " union all ".join(
+            [*conflicts, *self._news_of_assignees(), *self._ended_siblings(), *self._unsettled(gate)]
+        )
 
     def write(self, gate: str) -> str:
         """Add the writing steps. Returns a condition that is true, but only once they have all run."""
@@ -73,6 +77,7 @@ class EngineWrite:
                 before.instance_id,
                 before.execution_id,
                 before.step,
+                before.assignee,
                 after.assignee if after.assignee != before.assignee else None,
                 to_wall_time(after.due, zone) if after.due and after.due != before.due else None,
                 after.priority if after.priority != before.priority else None,
@@ -81,10 +86,12 @@ class EngineWrite:
     def _lock(self, table: str, condition: str, *, required: bool = False, rows: str = "change") -> None:
         row = lookup(f"{self._schema}.{table}", condition)
         # A row that is there but does not come back from the lock is busy, or has just been replaced.
+        # A place is unique only within one partition.
         self._statement.step(
             f"held_{table}" if rows == "change" else f"held_{rows}",
-            f"""select c.*, x.ctid as place, x.ctid = (
-                    select ctid from {self._schema}.{table} where ctid = x.ctid for no key update skip locked
+            f"""select c.*, x.tableoid as part, x.ctid as place, x.ctid = (
+                    select ctid from {self._schema}.{table} where ctid = x.ctid and tableoid = x.tableoid
+                    for no key update skip locked
                 ) as ours
                 from {rows} c {"left join" if required else "join"} {row} x on true""",
         )
@@ -110,17 +117,18 @@ class EngineWrite:
     def _counts_links(self) -> bool:
         return not self._layout.is_flowable and self._layout.has("act_ru_execution", "id_link_count_")
 
-    def _breaches(self) -> Iterator[str]:
-        """Queries for tasks whose new assignee has taken another task of the case since we read it."""
-        guards, weighed = [], []
+    def _news_of_assignees(self) -> Iterator[str]:
+        """A query for tasks whose new assignee is named on a task of the case on which we had not seen them.
+
+        Whether that bars them is for the next decision to say.
+        """
+        guards: list[tuple[str, str, str]] = []
+        weighed: list[str] = []
         for change in self._changes:
             if case := change.guarded_in:
-                task, person = change.after.id, change.after.assignee
-                for instance in case.instances:
-                    guards.append((task, person, instance))
-                for holding in case.holdings.values():
-                    if holding.step == change.after.step and holding.task_id != task and person in holding.people:
-                        weighed.append(f"{task} {holding.task_id}")
+                task, person = change.after.id, change.after.assignee or ""
+                guards += ((task, person, instance) for instance in case.instances)
+                weighed += (f"{task} {other}" for other in case.tasks_naming(person) if other != task)
         if not guards:
             return
         rows = self._statement.rows("g", "id text, person text, instance text", guards)
@@ -128,13 +136,34 @@ class EngineWrite:
         tables = {"act_ru_task": "true"} | (
             {"act_hi_taskinst": "end_time_ is not null"} if self._layout.has_history else {}
         )
-        found = " or ".join(
-            f"""exists (select from {self._schema}.{table} where proc_inst_id_ = g.instance
-                        and g.person in (assignee_ || '', owner_ || '') and {condition}
-                        and id_ <> g.id and g.id || ' ' || id_ <> all({known}) offset 0)"""
-            for table, condition in tables.items()
-        )
-        yield f"select id from {rows} where {found}"
+        found = []
+        for table, condition in tables.items():
+            people = (column for column in ("assignee_", "owner_", "completed_by_") if self._layout.has(table, column))
+            named = ", ".join(f'lower({column} collate "C")' for column in people)
+            found.append(
+                f"""exists (select from {self._schema}.{table} where proc_inst_id_ = g.instance
+                            and lower(g.person collate "C") in ({named}) and {condition}
+                            and id_ <> g.id and g.id || ' ' || id_ <> all({known}) offset 0)"""
+            )
+        yield f"select id from {rows} where {' or '.join(found)}"
+
+    def _ended_siblings(self) -> Iterator[str]:
+        """A query for tasks whose case has lost another, of which no row may say who completed it."""
+        guarded = {change.after.id: case for change in self._changes if (case := change.guarded_in)}
+        siblings = [
+            (holding.task_id, case.id)
+            for case in {case.id: case for case in guarded.values()}.values()
+            for holding in case.holdings.values()
+            if holding.is_open and holding.task_id not in guarded and not (holding.holder and case.has_history)
+        ]
+        if siblings:
+            rows = self._statement.rows("s", "id text, case_id text", siblings)
+            is_open = f"exists (select from {self._schema}.act_ru_task where id_ = s.id offset 0)"
+            lost = f"array(select case_id from {rows} where not {is_open})"
+            tasks = self._statement.rows(
+                "g", "id text, case_id text", ((id_, case.id) for id_, case in guarded.items())
+            )
+            yield f"select id from {tasks} where case_id = any({lost})"
 
     def _write(self, name: str, sql: str) -> None:
         self._statement.step(name, f"{sql} returning 1")
@@ -157,7 +186,8 @@ class EngineWrite:
             fields += ", rev_ = coalesce(x.rev_, 0) + 1"
         self._write(
             f"changed_{table}",
-            f"update {self._schema}.{table} x set {fields} from held_{table} c, this where x.ctid = c.place",
+            f"""update {self._schema}.{table} x set {fields} from held_{table} c, this
+                where x.ctid = c.place and x.tableoid = c.part""",
         )
 
     def _insert(self, name: str, table: str, source: str, **columns: str) -> None:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -15,8 +14,9 @@ from taskwarden.engine.definitions import ProcessKeys
 from taskwarden.engine.layout import Layout
 from taskwarden.engine.variables import decode
 from taskwarden.engine.wall_times import wall_time_reader
-from taskwarden.model.cases import Case
+from taskwarden.model.cases import Case, Holding
 from taskwarden.model.people import pool_named
+from taskwarden.model.processes import Process
 from taskwarden.model.tasks import NO_VARIABLES, Task, to_wall_time
 
 STRETCH = 5000  # rows of history in one statement
@@ -36,12 +36,13 @@ class HistoryReader:
         self._layout = layout
         self._instant = wall_time_reader(layout.zone)
         self._process_keys = ProcessKeys()
+        self._cases = CaseReader(layout)
 
     async def read(self, connection: Connection, ids: Collection[str]) -> dict[str, PastTask]:
         """Those that history knows, and that were part of a process."""
         if not self._layout.has_history:
             return {}
-        rows = await connection.fetch(self._tasks, ids)
+        rows = await connection.fetch(self._tasks(), ids)
         keys, instant = self._process_keys, self._instant
         await keys.learn(connection, self._layout, {row[3] for row in rows})
         return {
@@ -61,7 +62,6 @@ class HistoryReader:
             ) in rows
         }  # fmt: skip
 
-    @cached_property
     def _tasks(self) -> str:
         schema = self._layout.schema
         columns = "id_, super_process_instance_id_, business_key_, start_user_id_, start_time_, end_time_"
@@ -125,13 +125,22 @@ class HistoryReader:
                     found[instance][name] = value
         return found
 
-    async def cases_at_creation(self, connection: Connection, pasts: Collection[PastTask]) -> dict[str, Case]:
-        """By task: its case with the steps that had begun when it did, each under its last holder."""
-        cases = await CaseReader(self._layout).read(connection, [past.task for past in pasts])
+    async def cases_at_creation(
+        self, connection: Connection, pasts: Collection[PastTask]
+    ) -> tuple[dict[str, Case], dict[str, Process]]:
+        """By task: its case with the steps that had begun when it did, each under its last holder. Also the models."""
+        cases, models = await self._cases.read(connection, (), {past.task.case_id for past in pasts})
         found = {}
         for past in pasts:
             task, case = past.task, cases[past.task.case_id]
-            dated = (replace(h, began=self._instant(h.began)) for h in case.holdings.values() if h.began)
-            holdings = {h.task_id: replace(h, is_open=False) for h in dated if h.began and h.began <= task.created}
-            found[task.id] = Case(case.id, past.starter or case.starter, case.instances, holdings, set(), set(), {})
-        return found
+            dated = map(self._in_utc, case.holdings.values())
+            holdings = {h.task_id: h for h in dated if h.began and h.began <= task.created}
+            found[task.id] = Case(
+                case.id, past.starter or case.starter, case.instances, holdings, is_running=case.is_running,
+                calls=case.calls, tenant=task.tenant,
+            )  # fmt: skip
+        return found, models
+
+    def _in_utc(self, holding: Holding) -> Holding:
+        began, ended = (moment and self._instant(moment) for moment in (holding.began, holding.ended))
+        return replace(holding, began=began, ended=ended)

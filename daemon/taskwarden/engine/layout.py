@@ -1,7 +1,6 @@
 """What an engine's tables have. Versions are told apart by their columns, never by their number."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
@@ -32,7 +31,7 @@ _REQUIRED = ("act_ru_task", "act_ru_execution", "act_ru_identitylink", "act_ru_v
 class Layout:
     schema: str  # quoted
     zone: ZoneInfo
-    columns: Mapping[str, set[str]]
+    columns: dict[str, set[str]]  # changed in place by `probe_again`, so that all who share it follow
     discreet: bool = False  # of a job's failure, read only what is unlikely to quote a variable
 
     def has(self, table: str, column: str | None = None) -> bool:
@@ -53,7 +52,7 @@ async def probe(connection: Connection | Pool, schema: str, zone: ZoneInfo) -> L
         r"""select n.nspname, c.relname, a.attname
             from pg_class c join pg_namespace n on n.oid = c.relnamespace
             join pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
-            where c.relkind = 'r' and c.relname like 'act\_%'"""
+            where c.relkind in ('r', 'p') and c.relname like 'act\_%'"""
     )
     columns: defaultdict[str, set[str]] = defaultdict(set)
     for place, table, column in rows:
@@ -65,7 +64,33 @@ async def probe(connection: Connection | Pool, schema: str, zone: ZoneInfo) -> L
         if elsewhere:
             advice = f"set engine.schema to {' or '.join(elsewhere)}"
         raise TaskwardenError(f"The engine's tables {', '.join(missing)} are not in schema {schema}: {advice}.")
+    if "follow_up_date_" in columns["act_ru_task"]:
+        raise TaskwardenError(
+            f"The tables in schema {schema} are those of Camunda 7 or a fork of it, such as Operaton or CIB seven."
+            " Taskwarden works only with Flowable and Activiti, whose tables have the same names but other rules."
+        )
     return Layout(quote_name(schema), zone, dict(columns))
+
+
+async def probe_again(connection: Connection, layout: Layout, schema: str) -> bool:
+    """Returns whether the tables have changed."""
+    columns = (await probe(connection, schema, layout.zone)).columns
+    if changed := columns != layout.columns:
+        layout.columns.clear()
+        layout.columns.update(columns)
+    return changed
+
+
+def checksum(layout: Layout) -> str:
+    """A cheap expression whose value changes when a table that we use comes, goes or gains a column."""
+    schema = layout.schema.replace("'", "''")
+    return f"""(select sum(oid::bigint + relnatts)::bigint from pg_catalog.pg_class
+                where relname = any('{{{",".join(PRIVILEGES)}}}') and relnamespace = to_regnamespace('{schema}'))"""
+
+
+async def may_read(connection: Connection, layout: Layout, table: str) -> bool:
+    sql = "select coalesce(has_table_privilege(to_regclass($1), 'select'), false)"
+    return bool(await connection.fetchval(sql, f"{layout.schema}.{table}"))
 
 
 async def missing_grants(connection: Connection | Pool, layout: Layout, *, writing: bool) -> list[str]:

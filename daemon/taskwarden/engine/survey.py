@@ -11,7 +11,7 @@ from taskwarden.model import people
 async def schemas_with_an_engine(pool: Pool) -> list[str]:
     rows = await pool.fetch(
         """select nspname from pg_class c join pg_namespace n on n.oid = relnamespace
-           where relname = 'act_ru_task' and relkind = 'r' order by 1"""
+           where relname = 'act_ru_task' and relkind in ('r', 'p') order by 1"""
     )
     return [name for (name,) in rows]
 

@@ -86,13 +86,24 @@ class TaskSearch(Search):
 
     def offered_to_nobody(self, created_before: datetime) -> Self:
         return self.where(
-            f"{_UNASSIGNED} and create_time_ < {self.time(created_before)} and not exists ({self._offers})"
+            f"""{_UNASSIGNED} and create_time_ < {self.time(created_before)} and not exists ({self._offers})
+                and not {self._is_parked}"""
         )
 
     def offered_to_none_of(self, people: list[str]) -> Self:
         """It has candidates, but no group and none of these. Who is in a group is the application's to know."""
         usable = f"group_id_ is not null or user_id_ in (select unnest({self.value(people, 'text[]')}))"
-        return self.where(f"{_UNASSIGNED} and exists ({self._offers}) and not exists ({self._offers} and ({usable}))")
+        return self.where(
+            f"""{_UNASSIGNED} and exists ({self._offers}) and not exists ({self._offers} and ({usable}))
+                and not {self._is_parked}"""
+        )
+
+    @property
+    def _is_parked(self) -> str:
+        """An unassigned task that waits for its parent or for a subtask."""
+        return f"""exists (select from {self.layout.schema}.act_ru_task other
+                           where other.proc_inst_id_ = t.proc_inst_id_ and (
+                               other.parent_task_id_ = t.id_ or other.id_ = t.parent_task_id_ and t.owner_ <> ''))"""
 
     @property
     def _offers(self) -> str:
@@ -116,11 +127,13 @@ class TaskSearch(Search):
         return [Share(key or None, tasks, overdue, instant(self.layout, due)) for key, tasks, overdue, due in rows]
 
 
-async def offers(connection: Connection, layout: Layout, tasks: Collection[str]) -> dict[str, Offer]:
+async def offers(
+    connection: Connection, layout: Layout, tasks: Collection[str], links: str = "act_ru_identitylink"
+) -> dict[str, Offer]:
     rows = await connection.fetch(
         f"""select task_id_, array_remove(array_agg(user_id_ order by user_id_), null),
                    array_remove(array_agg(group_id_ order by group_id_), null)
-            from {layout.schema}.act_ru_identitylink
+            from {layout.schema}.{links}
             where task_id_ = any($1::text[]) and type_ = 'candidate' group by 1""",
         tasks,
     )

@@ -1,7 +1,6 @@
 """Reads tasks, and how they ended. No row is locked."""
 
 from collections.abc import Collection
-from functools import cached_property
 
 from taskwarden.database import Connection, lookup
 from taskwarden.engine.definitions import ProcessKeys
@@ -21,13 +20,13 @@ class TaskReader:
 
     async def read(self, connection: Connection, ids: Collection[str]) -> tuple[dict[str, Task], set[str]]:
         """The open tasks among these, and the ids of those that are part of no process."""
-        rows = await connection.fetch(self._tasks, ids)
+        rows = await connection.fetch(self._tasks(), ids)
         keys, instant = self._process_keys, self._instant
         await keys.learn(connection, self._layout, {row[4] for row in rows})
         tasks, outside = {}, set()
         for row in rows:
             task_id, rev, name, step, definition, instance, execution, case, business_key, tenant = row[:10]
-            assignee, owner, delegated, suspended, priority, created, due = row[10:]
+            assignee, owner, delegated, suspended, priority, created, due, parent, claimed = row[10:]
             if instance is None:
                 outside.add(task_id)
                 continue
@@ -35,13 +34,13 @@ class TaskReader:
                 task_id, rev, name, keys.get(definition, ""), step, definition, instance, execution, case,
                 business_key, tenant, assignee, owner, delegated, suspended, priority,
                 instant(created), due and instant(due),
-                pool_named(assignee), NO_VARIABLES,
+                pool_named(assignee), NO_VARIABLES, (), (), parent, claimed,
             )  # fmt: skip
         return tasks, outside
 
-    @cached_property
     def _tasks(self) -> str:
         executions = f"{self._layout.schema}.act_ru_execution"
+        claimed = "t.claim_time_ is not null" if self._layout.has("act_ru_task", "claim_time_") else "false"
         # Activiti 5 has no root_proc_inst_id_, so every engine climbs: but only from a called process.
         return f"""
             select t.id_, coalesce(t.rev_, 0), coalesce(t.name_, ''), t.task_def_key_,
@@ -50,7 +49,8 @@ class TaskReader:
                    coalesce(t.tenant_id_, ''), t.assignee_, t.owner_,
                    t.delegation_ is not distinct from 'PENDING',
                    t.suspension_state_ is not distinct from {SUSPENDED},
-                   coalesce(t.priority_, 50), coalesce(t.create_time_, 'epoch'), t.due_date_
+                   coalesce(t.priority_, 50), coalesce(t.create_time_, 'epoch'), t.due_date_, t.parent_task_id_,
+                   {claimed}
             from unnest($1::text[]) asked cross join {lookup(f"{self._layout.schema}.act_ru_task", "id_ = asked")} t
             left join {lookup(executions, "id_ = t.proc_inst_id_")} p on true
             left join lateral (
@@ -66,15 +66,17 @@ class TaskReader:
     async def endings(self, connection: Connection, ids: Collection[str]) -> dict[str, Ending]:
         if not ids or not self._layout.has_history:
             return {}
+        completer = "completed_by_" if self._layout.has("act_hi_taskinst", "completed_by_") else "null"
         rows = await connection.fetch(
-            f"""select id_, end_time_, coalesce(delete_reason_, 'completed') = 'completed', due_date_, assignee_
+            f"""select id_, end_time_, coalesce(delete_reason_, 'completed') = 'completed', due_date_, assignee_,
+                       {completer}
                 from {self._layout.schema}.act_hi_taskinst
                 where id_ = any($1::text[]) and end_time_ is not null""",
             ids,
         )
         return {
-            task_id: Ending(self._instant(at), completed, due and self._instant(due), assignee)
-            for task_id, at, completed, due, assignee in rows
+            task_id: Ending(self._instant(at), completed, due and self._instant(due), *people)
+            for task_id, at, completed, due, *people in rows
         }
 
     async def under(self, connection: Connection, executions: Collection[str]) -> dict[str, list[str]]:
@@ -99,9 +101,9 @@ class TaskReader:
 
 
 def revisions(layout: Layout, *, held_only: bool = False) -> str:
-    """A query for the id, revision and age of every task that is part of a process."""
+    """A query for the id, revision, assignee and age of every task that is part of a process."""
     held = "and assignee_ not like '#%'" if held_only else ""
-    return f"""select id_::text as id, coalesce(rev_, 0) as rev, create_time_ as created
+    return f"""select id_::text as id, coalesce(rev_, 0) as rev, assignee_::text as assignee, create_time_ as created
                from {layout.schema}.act_ru_task where proc_inst_id_ is not null {held}"""
 
 

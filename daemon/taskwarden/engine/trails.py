@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from datetime import datetime
-from typing import Self, TypeAlias
+from typing import Self
 
 from taskwarden.database import Connection
-from taskwarden.engine.layout import Layout
+from taskwarden.engine.layout import Layout, may_read
+from taskwarden.engine.task_search import Offer, offers
 from taskwarden.engine.wall_times import wall_time_reader
-
-Trail: TypeAlias = list[tuple[str, datetime | None]]  # each assignee in order, and since when if that is known
+from taskwarden.model.tasks import Trail
 
 
 class TrailReader:
@@ -21,11 +20,7 @@ class TrailReader:
 
     @classmethod
     async def of(cls, connection: Connection, layout: Layout) -> Self:
-        may_read = "select coalesce(has_table_privilege(to_regclass($1), 'select'), false)"
-        links, log = [
-            await connection.fetchval(may_read, f"{layout.schema}.{table}")
-            for table in ("act_hi_identitylink", "old_task")
-        ]
+        links, log = [await may_read(connection, layout, table) for table in ("act_hi_identitylink", "old_task")]
         return cls(layout, has_links=links, has_log=log)
 
     async def read(self, connection: Connection, ids: Collection[str]) -> dict[str, Trail]:
@@ -55,12 +50,5 @@ class TrailReader:
                 trails[task_id] = [(was, None), (became, None)]
         return trails
 
-    async def groups(self, connection: Connection, ids: Collection[str]) -> dict[str, tuple[str, ...]]:
-        if not self._has_links:
-            return {}
-        rows = await connection.fetch(
-            f"""select task_id_, array_agg(group_id_) from {self._layout.schema}.act_hi_identitylink
-                where task_id_ = any($1::text[]) and type_ = 'candidate' and group_id_ is not null group by 1""",
-            ids,
-        )
-        return {task_id: tuple(groups) for task_id, groups in rows}
+    async def offers(self, connection: Connection, ids: Collection[str]) -> dict[str, Offer]:
+        return await offers(connection, self._layout, ids, "act_hi_identitylink") if self._has_links else {}

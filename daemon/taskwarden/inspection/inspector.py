@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from taskwarden.database import Connection, Database
 from taskwarden.engine import executions, upkeep
+from taskwarden.engine.definitions import Definitions
 from taskwarden.engine.layout import Layout, probe
 from taskwarden.engine.searches import Key, Search
 from taskwarden.inspection.preview import Previewer
@@ -51,6 +52,7 @@ class View:
     own_schema: reading.SchemaState
     directory: Directory  # empty until our schema is ready
     now: datetime
+    definitions: Definitions
 
     @property
     def layout(self) -> Layout:
@@ -99,6 +101,7 @@ class Inspector:
         self._turns = asyncio.Semaphore(at_once)  # `explain` and the console's actions need the rest of the pool
         self._directory, self._directory_version = Directory(), -1
         self._previewer: Previewer | None = None
+        self._definitions = Definitions(layout)
 
     @asynccontextmanager
     async def view(self, seconds: float = SECONDS) -> AsyncIterator[View]:
@@ -106,7 +109,7 @@ class Inspector:
             access = await upkeep.access(connection, self._layout)
             state = await reading.schema_state(connection)
             known = await self._read_directory(connection) if state == "ready" else Directory()
-            view = View(self.site, connection, access, state, known, self.site.clock.now())
+            view = View(self.site, connection, access, state, known, self.site.clock.now(), self._definitions)
             view.require(*upkeep.ESSENTIAL)
             yield view
 

@@ -6,9 +6,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from taskwarden.database import Connection
-from taskwarden.engine.trails import Trail, TrailReader
+from taskwarden.engine.trails import TrailReader
 from taskwarden.model.people import Pool, pool_named
-from taskwarden.model.tasks import Task
+from taskwarden.model.tasks import Task, Trail
 from taskwarden.model.watches import AuditEntry
 from taskwarden.store import recollection
 

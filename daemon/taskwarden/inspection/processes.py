@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from taskwarden.engine import executions
 from taskwarden.engine.jobs import read_jobs
 from taskwarden.engine.task_search import FinishedTask, finished_tasks
-from taskwarden.inspection.cases import read_cases, stand_in
+from taskwarden.inspection.cases import read_hands
 from taskwarden.inspection.inspector import LARGEST_PAGE, MOST_CASES_OF_A_KEY, Inspector, NotFound, View
 from taskwarden.inspection.preview import look_at_all
 from taskwarden.inspection.tasks import TaskRow, hindrances, task_rows
@@ -92,8 +92,8 @@ async def case_report(inspector: Inspector, key: str, *, values: bool = False) -
         connection, case_id = view.connection, await _one_case(view, key)
         tree = (await _trees(view, [case_id]))[case_id]
         unheld_first = sorted((task for node in tree.walk() for task in node.tasks), key=lambda task: bool(task.holder))
-        case = (await read_cases(view, [stand_in(case_id, view.now)]))[case_id]
-        holdings = list(case.all_holdings())
+        hands = (await read_hands(view, [case_id]))[case_id]
+        case, holdings = hands.case, list(hands.holdings.values())
         task_ids = {holding.task_id for holding in holdings}
         finished = await finished_tasks(connection, view.layout, task_ids)
         question = Variables(values=values, case=case_id)
@@ -113,7 +113,7 @@ async def case_report(inspector: Inspector, key: str, *, values: bool = False) -
         for node in tree.walk():
             node.tasks = [_as_of(task, snapshot.watches.get(task.task_id)) for task in node.tasks]
     waits = waits_of(tree, view.directory, view.now)
-    people = {case.starter, *(person for holding in holdings for person in holding.people)}
+    people = {case.starter, *(person for holding in holdings for person in holding.named)}
     people.update(entry.became for entry in (*upcoming, *(entry for _, entry in decided)))
     return CaseReport(
         _row(tree, waits), waits, tree, finished,
@@ -127,7 +127,7 @@ async def case_report(inspector: Inspector, key: str, *, values: bool = False) -
 def _as_of(task: TaskRow, watch: Watch | None) -> TaskRow:
     if watch is None:
         return task
-    unassignable, waits_for_room = hindrances(watch, task.holder)
+    unassignable, waits_for_room = hindrances(watch, task.assignee)
     pool = task.pool or watch.pool
     return replace(task, pool=pool, unassignable=unassignable, waits_for_room=waits_for_room, next_look=watch.wake_at)
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -20,6 +20,7 @@ from taskwarden.model.causes import Look
 from taskwarden.model.decisions import Snapshot
 from taskwarden.model.intents import Reason
 from taskwarden.model.people import Directory
+from taskwarden.model.processes import Process
 from taskwarden.model.wording.voices import Voice
 from taskwarden.runtime.context import ChainContext
 from taskwarden.site import Site
@@ -27,7 +28,6 @@ from taskwarden.store import directory, recollection
 from taskwarden.store.recollection import Recorded
 
 PAGE = 1000  # rows of the audit
-ONE_ROUND = timedelta(seconds=1)  # copies of a step that begin so close together are a countersign
 
 Verdict: TypeAlias = Literal["same", "different", "we_would_wait", "left_waiting", "unknown"]
 Fault: TypeAlias = Literal["four_eyes", "absent", "other_tenant"]
@@ -118,9 +118,9 @@ class _Comparer:
                 choices, after = await recollection.shadow_choices(connection, after, PAGE, since, until)
                 pasts = await self._tasks(connection, [choice.entry.task_id for choice in choices])
                 origins = await read_origins(connection, trails, [past.task for past in pasts.values()])
-                cases = await self._cases(connection, list(pasts.values()))
+                cases, models = await self._cases(connection, list(pasts.values()))
             yield [
-                self._compare(choice, pasts[id_], origins[id_], cases[id_])
+                self._compare(choice, pasts[id_], origins[id_], cases[id_], models)
                 if (id_ := choice.entry.task_id) in pasts
                 else self._row(choice, None, "unknown", None)
                 for choice in choices
@@ -132,28 +132,31 @@ class _Comparer:
         ended = await self._history.read(connection, [id_ for id_ in ids if id_ not in still_open])
         return ended | {id_: PastTask(task) for id_, task in still_open.items()}
 
-    async def _cases(self, connection: Connection, pasts: list[PastTask]) -> dict[str, Case]:
-        cases = await self._history.cases_at_creation(connection, pasts)
+    async def _cases(self, connection: Connection, pasts: list[PastTask]) -> tuple[dict[str, Case], dict[str, Process]]:
+        cases, models = await self._history.cases_at_creation(connection, pasts)
         if names := self._site.settings.four_eyes.applicant:
             running = {case.id: case for case in cases.values()}
             await add_applicants(connection, self._layout, running.values(), names)
             variables = await self._history.variables(connection, [past.task for past in pasts], names)
             for task in (past.task for past in pasts):
                 cases[task.id].applicants = running[task.case_id].applicants or applicants(task, variables, names)
-        return cases
+        return cases, models
 
-    def _compare(self, choice: Recorded, past: PastTask, origin: Origin, case: Case) -> Comparison:
+    def _compare(
+        self, choice: Recorded, past: PastTask, origin: Origin, case: Case, models: dict[str, Process]
+    ) -> Comparison:
         ours, theirs = choice.entry.became, origin.person
         if any(entry.action == "assign" and entry.became == theirs for entry in origin.our_changes):
             theirs = None  # we gave it out ourselves, after going live
         verdict: Verdict = "different" if ours and theirs else "left_waiting" if ours else "we_would_wait"
-        why = self._fault(choice, past, origin, case, theirs) if theirs else None
+        why = self._fault(choice, past, origin, case, models, theirs) if theirs else None
         return self._row(choice, past, "same" if ours == theirs else verdict, theirs, why)
 
-    def _fault(self, choice: Recorded, past: PastTask, origin: Origin, case: Case, theirs: str) -> Reason | None:
+    def _fault(
+        self, choice: Recorded, past: PastTask, origin: Origin, case: Case, models: dict[str, Process], theirs: str
+    ) -> Reason | None:
         task = past.task
-        case.rounds[task.id] = task.created - ONE_ROUND
-        snapshot = Snapshot(task.created, self._directory, {}, cases={case.id: case})
+        snapshot = Snapshot(task.created, self._directory, {}, cases={case.id: case}, models=models)
         if why := ChainContext(self._site, snapshot, task, None, Look(task.id)).barred(theirs):
             return why
         # Where it is not on record when they got it, they must have been away for as long as that may have been.

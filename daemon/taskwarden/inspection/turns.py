@@ -9,10 +9,9 @@ from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from taskwarden.directory.listing import memberships
-from taskwarden.inspection.cases import stand_in
 from taskwarden.inspection.inspector import Inspector
 from taskwarden.inspection.preview import look_at_all
-from taskwarden.model.cases import Case, Holding
+from taskwarden.model.cases import Case
 from taskwarden.model.decisions import Snapshot
 from taskwarden.model.notices import Language
 from taskwarden.model.people import Directory, Pool
@@ -71,7 +70,7 @@ async def pools(inspector: Inspector, search: str, skip: int, language: Language
     directory, rows = present.directory, []
     voice = OfficeVoice(directory, view.site.zone, language)
     for pool in shown:
-        like = present.tasks.get(samples.get(str(pool), "")) or stand_in("", present.now)
+        like = present.tasks.get(samples.get(str(pool), "")) or Task.blank(present.now)
         everyone = directory.members(pool)
         members = [
             convert(row | {"open": loads.get(row["person"], IDLE).open}, Member)
@@ -103,10 +102,10 @@ async def _turns(
     snapshot.workloads = Workloads(loads, present.workloads.given_so_far)
     for id_ in (f"next {number}" for number in range(TURNS_AHEAD)):
         snapshot.tasks[id_] = replace(
-            like, id=id_, case_id=id_, instance_id=id_, assignee=str(pool), pool=pool, owner=None,
+            like, id=id_, case_id=id_, instance_id=id_, assignee=str(pool), pool=pool, owner=None, parent_id=None,
             delegated=False, suspended=False, created=present.now, due=None,
         )  # fmt: skip
-        snapshot.cases[id_] = Case(id_, None, {id_}, {id_: Holding(id_, id_, like.step, None)}, set(), set(), {})
+        snapshot.cases[id_] = Case.of_one(snapshot.tasks[id_])
     decision = await look_at_all(site, snapshot)
     turns: list[Turn] = []
     for entry in decision.audit:

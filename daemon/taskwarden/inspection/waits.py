@@ -13,11 +13,11 @@ from taskwarden.model.people import Directory
 
 STUCK = (
     "dead_job", "unassignable", "paused", "holder_left", "holder_unknown", "candidates_left", "offered_to_nobody",
-    "late_timer", "join",
+    "no_department", "late_timer", "join",
 )  # fmt: skip
 _ORDER = (
     "suspended", *STUCK, "job_retry", "holder_absent", "overdue", "delegate", "holder", "room", "pool", "claim",
-    "running_job", "ready_job", "external_job", "event", "timer", "step", "bare", "branches", "nothing",
+    "parked", "running_job", "ready_job", "external_job", "event", "timer", "step", "bare", "branches", "nothing",
 )  # fmt: skip
 _OURS_TO_END = ("pool", "room", "holder_left", "holder_absent", "overdue")  # unless we are paused
 LATE_TIMER_SECONDS = 300
@@ -50,13 +50,14 @@ def waits_of(root: Node, directory: Directory, now: datetime) -> list[Wait]:
     found = []
     typed = any(node.execution.step_type for node in root.walk())  # only history has the types of steps
     guess = not typed and any(node.tasks or node.jobs or node.subscriptions for node in root.walk())
+    parked = _parked([task for node in root.walk() for task in node.tasks])
     for node in root.walk():
         at = node.execution
         if at.suspended:
             if at.id == at.instance_id:
                 found.append(_wait("suspended", None, None, process=at.process))
             continue
-        found += (_for_task(task, directory, now) for task in node.tasks)
+        found += (_for_task(task, task.task_id in parked, directory, now) for task in node.tasks)
         found += (_for_job(job, at, now) for job in node.jobs)
         found += (_wait("event", e.step, e.created, type=e.type, name=e.name) for e in node.subscriptions)
         if at.step and not (node.children or node.tasks or node.jobs or node.subscriptions):
@@ -78,15 +79,24 @@ def _wait(code: str, step: str | None, since: datetime | None, **facts: object) 
     return Wait(f"waits_{code}", {"step": step, **facts}, step, since, code in STUCK)
 
 
-def _for_task(task: TaskRow, directory: Directory, now: datetime) -> Wait:
+def _parked(tasks: list[TaskRow]) -> set[str | None]:
+    """Those that wait for an added signer's task, or for the task that they were added to."""
+    unassigned = {task.task_id for task in tasks if not task.assignee}
+    parents = {task.parent_id for task in tasks if task.holder or task.parent_id in unassigned}
+    return parents | {task.task_id for task in tasks if task.parent_id and task.owner and not task.assignee}
+
+
+def _for_task(task: TaskRow, parked: bool, directory: Directory, now: datetime) -> Wait:
     def wait(code: str, **facts: object) -> Wait:
         plain = _wait(code, task.step, task.created, task=task.name or task.step, task_id=task.task_id, **facts)
         if task.paused and (code in _OURS_TO_END or (task.pool and not task.assignee and not task.unassignable)):
             return _wait("paused", task.step, task.created, wait=plain, names=task.paused, task_id=task.task_id)
         return plain
 
-    if not task.assignee and task.unassignable:
-        return wait("unassignable", pool=task.pool)
+    if parked:
+        return wait("parked")
+    if task.unassignable and (task.holder or not task.assignee):
+        return wait("unassignable", pool=task.pool) if task.pool else wait("no_department")
     if task.candidates_left:
         return wait("candidates_left", candidates=task.candidates)
     if not task.assignee:

@@ -16,6 +16,14 @@ SENTENCES = {
         "Stuck at “{task}”: nobody in {pool} or above can take it.",
         "卡在“{task}”：{pool} 及其上级部门无人可以办理。",
     ),
+    "waits_no_department": (
+        "Stuck at “{task}”: its route cannot tell which department it belongs to.",
+        "卡在“{task}”：路由规则无法确定其所属部门。",
+    ),
+    "waits_parked": (
+        "“{task}” waits for another task, as a signer has been added.",
+        "“{task}”因加签正在等待其他任务。",
+    ),
     "waits_holder_left": (
         "Stuck at “{task}”: it is with {who}, who has left.",
         "卡在“{task}”：办理人 {who} 已离职。",
@@ -232,6 +240,17 @@ FINDINGS = {
         (
             "Add that year's holidays to the calendar, and they are computed again.",
             "请在日历中补充该年的节假日，期限会重新计算。",
+        ),
+    ),
+    "condition_failed": Diagnosis(
+        ("A condition that fails on some tasks", "在部分任务上出错的条件"),
+        (
+            "The condition {when} cannot be evaluated on them ({error}), so its rule is passed over.",
+            "条件 {when} 无法在这些任务上求值（{error}），该规则已被跳过。",
+        ),
+        (
+            "Mend the tasks' variables, or have the condition convert them, as with double() or string().",
+            "请修正任务的变量，或在条件中用 double()、string() 等进行转换。",
         ),
     ),
     "four_eyes_open": Diagnosis(

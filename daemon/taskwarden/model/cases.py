@@ -1,103 +1,127 @@
-"""A case is a root process instance with all that it called. Four eyes is judged over it."""
+"""A case is a root process instance with all that it called. These are the facts; `hands` weighs them."""
 
-from collections.abc import Iterator
 from datetime import datetime
-from typing import Self
+from typing import NamedTuple, Self
 
 from msgspec import Struct
 
-from taskwarden.model.intents import Json, Reason
-from taskwarden.model.people import pool_named
+from taskwarden.model.intents import Json
+from taskwarden.model.people import person_named
 from taskwarden.model.tasks import Task
 
 
-class Holding(Struct, frozen=True, gc=False, array_like=True):
-    """Who has or had one task of a case."""
+class Copy(NamedTuple):
+    """One copy of a multi-instance activity."""
+
+    round: str
+    id: str
+
+
+class Holding(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True):
+    """Who has or had one task of a case. It is stored as an array, so new fields go last."""
 
     task_id: str
-    instance_id: str | None
+    instance_id: str | None  # None for a participant whose step is not known
     step: str | None
     assignee: str | None
     owner: str | None = None
     completer: str | None = None
-    began: datetime | None = None  # on the engine's wall clock, like the start of a round
+    began: datetime | None = None  # on the engine's wall clock, like `ended` and the start of a round
     is_open: bool = False
-    in_shadow: bool = False  # it counts only until someone really has the task
+    in_shadow: bool = False  # its assignee counts only until someone really has the task
+    definition_id: str | None = None
+    calls: str | None = None  # the call activities that lead to its instance; None if they are not known
+    copies: tuple[Copy, ...] | None = None  # those that it lies in, the outermost first; None if not known
+    in_history: bool = False  # in our record: history showed the same, and so counts for as long as it lasts
+    settled: bool = False  # in our record: it has ended, and all that is known of that has been weighed
+    ended: datetime | None = None
+    cancelled: bool = False
+    parent_id: str | None = None
+    presumed: tuple[str, ...] = ()  # people who may have had it, which bars them but proves nothing
+    candidates: tuple[str, ...] = ()  # with no history: those who are participants only because it was offered to them
 
     @classmethod
     def of_open(cls, task: Task) -> Self:
-        return cls(task.id, task.instance_id, task.step, task.assignee, task.owner, is_open=True)
+        return cls(
+            task.id, task.instance_id, task.step, task.assignee, task.owner,
+            is_open=True, definition_id=task.definition_id, parent_id=task.parent_id,
+        )  # fmt: skip
 
     @property
-    def people(self) -> tuple[str | None, ...]:
+    def named(self) -> tuple[str | None, ...]:
         return self.assignee, self.owner, self.completer
+
+    @property
+    def holder(self) -> str | None:
+        return person_named(self.assignee)
+
+    @property
+    def names_nobody(self) -> bool:
+        """Whether it was completed, and the engine does not say by whom."""
+        return not (self.is_open or self.cancelled or self.completer or self.holder)
 
 
 class CaseRecord(Struct, frozen=True, omit_defaults=True):
-    """What we keep of a case, because the engine does not."""
+    """What we keep of a case for as long as it runs, because the engine may not."""
 
-    holdings: dict[str, Holding] = {}  # those missing from history, and those only intended
+    holdings: dict[str, Holding] = {}
     state: dict[str, dict[str, Json]] = {}  # by handler
+
+    @property
+    def is_beyond_history(self) -> bool:
+        return not all(holding.in_history for holding in self.holdings.values())
 
 
 NO_RECORD = CaseRecord()
 
 
+class Rounds(Struct, frozen=True):
+    """The multi-instance activities around an open task, as the engine has them now."""
+
+    copies: tuple[Copy, ...]  # the outermost first
+    began: datetime  # the outermost round
+    completed: int = 0  # by the engine's count, if the step itself is multi-instance
+
+
+class Participant(NamedTuple):
+    instance_id: str
+    person: str
+    since: datetime | None
+
+
 class Case(Struct):
     id: str
-    starter: str | None
-    instances: set[str]
-    holdings: dict[str, Holding]  # by task
-    unrecorded: set[str]  # open tasks whose holder or owner the engine's history does not show
-    participants: set[str]  # read only where the engine keeps no history
-    rounds: dict[str, datetime]  # by task: when the enclosing multi-instance round began
+    starter: str | None = None
+    instances: set[str] = set()
+    holdings: dict[str, Holding] = {}  # by task, as the engine has them
+    unrecorded: dict[str, str | None] = {}  # open tasks whose holder or owner history does not show, with its assignee
+    is_running: bool = True
+    has_history: bool = True
+    participants: list[Participant] = []  # read only where a completed task names nobody, or history is missing
+    rounds: dict[str, Rounds] = {}  # by task, for those in hand
+    calls: dict[str, str] = {}  # by called instance
     record: CaseRecord = NO_RECORD
     applicants: tuple[str, ...] = ()  # from the variables that the site names
+    tenant: str = ""
 
-    def all_holdings(self) -> Iterator[Holding]:
-        yield from self.holdings.values()
-        for holding in self.record.holdings.values():
-            real = self.holdings.get(holding.task_id) if holding.in_shadow else None
-            if not (real and real.assignee and pool_named(real.assignee) is None):
-                yield holding
-        if self.participants:
-            yield from self.strangers()
+    def tasks_naming(self, person: str) -> list[str]:
+        """In any letter case."""
+        folded = person.lower()
+        return [id_ for id_, held in self.holdings.items() if any(n and n.lower() == folded for n in held.named)]
 
-    def strangers(self) -> list[Holding]:
-        """Participants whose step we never saw. They may have held any."""
-        known = [*self.holdings.values(), *self.record.holdings.values()]
-        unexplained = self.participants.difference(*(holding.people for holding in known))
-        return [Holding(f"participant:{person}", None, None, person) for person in sorted(unexplained)]
-
-    def bars(self, task: Task) -> dict[str | None, Holding]:
-        """Who is barred from the task by another, the starter aside."""
-        barred: dict[str | None, Holding] = {}
-        for holding in self.all_holdings():
-            if holding.task_id != task.id and not (holding.step == task.step and self._came_back(holding, task)):
-                barred[holding.assignee] = barred[holding.owner] = barred[holding.completer] = holding
-        return barred
-
-    def earlier_holder(self, task: Task) -> str | None:
-        """Who had this step when the instance last came to it."""
-        visits = [
-            holding
-            for holding in self.all_holdings()
-            if holding.task_id != task.id and holding.step == task.step and self._came_back(holding, task)
-        ]
-        visits.sort(key=lambda holding: holding.began.isoformat() if holding.began else "")
-        return visits[-1].assignee if visits else None
-
-    def _came_back(self, earlier: Holding, task: Task) -> bool:
-        """Whether a task of the same step is an earlier visit, and not a copy in this round."""
-        current = self.holdings.get(earlier.task_id)
-        if task.step is None or earlier.instance_id != task.instance_id or (current and current.is_open):
-            return False
-        round_began = self.rounds.get(task.id)
-        return round_began is None or (earlier.began is not None and earlier.began < round_began)
+    @classmethod
+    def of_one(cls, task: Task) -> Self:
+        """For an imagined task."""
+        return cls(task.case_id, None, {task.instance_id}, {task.id: Holding.of_open(task)})
 
 
-def reason_for(holding: Holding, person: str) -> Reason:
-    if holding.instance_id is None:
-        return Reason("took_part")
-    code = "owns_step" if person == holding.owner != holding.assignee else "held_step"
-    return Reason(code, {"step": holding.step, "task": holding.task_id})
+class Breach(Struct, frozen=True):
+    """Someone has or had a task from which they were barred, by the doing of people or of the model."""
+
+    case_id: str
+    task_id: str
+    person: str
+    process: str
+    step: str | None
+    code: str  # why they were barred
+    told: bool

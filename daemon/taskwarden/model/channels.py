@@ -82,7 +82,7 @@ class ChannelSettings(Section):
 class GroupSettings(ChannelSettings):
     """The settings of a channel whose audience is a group. Its members may not all see every task."""
 
-    notices: Kinds = ("overdue", "escalated", "unassignable")
+    notices: Kinds = ("overdue", "escalated", "unassignable", "breach")
     concurrency: int = Field(default=1, ge=1, le=100)
     totals_only: bool = True
 

@@ -12,6 +12,7 @@ from taskwarden.model.causes import Cause
 from taskwarden.model.clock import Clock
 from taskwarden.model.events import Message
 from taskwarden.model.failures import Failure, Verdict
+from taskwarden.model.in_case import InCase
 from taskwarden.model.intents import Complete, Intent, Json, Jump, Reason
 from taskwarden.model.notices import Delivery, Notice
 from taskwarden.model.people import Directory, Person, Pool
@@ -44,6 +45,18 @@ class Context(Protocol):
     @property
     def notices(self) -> Sequence[Notice]:
         """What the chain has told so far."""
+
+    @property
+    def in_case(self) -> InCase:
+        """What its case and its model say about the task."""
+
+    @property
+    def as_created(self) -> bool:
+        """Whether it is sure that the task has been neither claimed nor passed on. It needs `needs_groups`."""
+
+    @property
+    def must_leave_applicant(self) -> bool:
+        """Whether the applicant holds this approval, and `four_eyes.on_breach` asks for it to be reassigned."""
 
     def barred(self, person: str) -> Reason | None:
         """Why the person may not have this task, whether or not they are at work."""
@@ -79,6 +92,9 @@ class Context(Protocol):
 
     def change(self, what: Intent, why: Reason) -> None:
         """Record an intent; `task` shows it at once. Raises Rejected if the task may not be changed so."""
+
+    def keep_holder(self, why: Reason) -> None:
+        """Count the present holder as this handler's choice."""
 
     def note(self, action: str, why: Reason) -> None:
         """Put a decision that changes nothing in the engine on record."""
@@ -148,7 +164,7 @@ class Handler(Plugin, ABC):
     """Whether the rest of a chain is safe without it, so that `pause` may name it. A recusal rule is not."""
 
     needs_groups: bool = False
-    """Whether it reads `task.groups`."""
+    """Whether it reads `task.groups` or `task.candidates` of a task that has an assignee."""
 
     needs_queues: bool = False
     """Whether it calls `wait_for_room`."""

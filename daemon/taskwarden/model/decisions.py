@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
 from typing import TypeAlias
 
@@ -11,21 +11,22 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from taskwarden.model.cases import Case, CaseRecord
+from taskwarden.model.cases import Breach, Case, CaseRecord
 from taskwarden.model.causes import Cause
 from taskwarden.model.errands import Answer
 from taskwarden.model.intents import Json, Sql
 from taskwarden.model.notices import Delivery, Notice, Receipt
 from taskwarden.model.people import Directory, Pool, pool_named
-from taskwarden.model.tasks import Ending, Task
-from taskwarden.model.watches import AuditEntry, DeadLetter, Outcome, Place, Watch
+from taskwarden.model.processes import Process
+from taskwarden.model.tasks import Ending, Task, Trail
+from taskwarden.model.watches import AuditEntry, DeadLetter, DeadlineEnd, Place, Watch
 from taskwarden.model.workloads import Workload, Workloads
 
 TurnKey: TypeAlias = tuple[str, Pool]  # the tenant, where people have tenants, and the pool
 
 
 # The origins of our own looks. That of a message says where it was read.
-BY_TIMER, BY_SWEEP, BY_RESTART, BY_RETRY = "timer", "sweep", "restart", "retry"
+BY_TIMER, BY_SWEEP, BY_POLL, BY_RESTART, BY_RETRY = "timer", "sweep", "poll", "restart", "retry"
 
 
 class Arrival(Struct, gc=False):
@@ -54,7 +55,8 @@ class Decision(Struct):
     spare_room: dict[str, int] = {}  # by pool: the least load of those left with room
     records: dict[str, CaseRecord] = {}
     audit: list[AuditEntry] = []
-    outcomes: list[tuple[datetime, str, Outcome]] = []
+    outcomes: list[DeadlineEnd] = []
+    breaches: list[Breach] = []
     deliveries: list[Delivery] = []
     settled: dict[str, tuple[str, Receipt]] = {}  # by task: its errand's id, and the end
     sql: list[Sql] = []
@@ -67,6 +69,7 @@ class Decision(Struct):
     undecided: set[str] = set()  # tasks for which the batch ran out of time
     absent: set[str] = set()  # tasks that are not open in any process
     failures: dict[str, str] = {}  # by task: the cause
+    breach_told_on: dict[tuple[str, str | None], date] = {}
     notices: list[Notice] = []
     seconds: defaultdict[str, float] = msgspec.field(default_factory=partial(defaultdict, float))  # by handler
 
@@ -96,6 +99,12 @@ class Snapshot:
     tasks: dict[str, Task] = field(default_factory=dict)
     outside: set[str] = field(default_factory=set)  # tasks that are part of no process
     endings: dict[str, Ending] = field(default_factory=dict)
+    cases_with_news: set[str] = field(default_factory=set)  # read because a task of theirs has ended
+    past: dict[str, tuple[Task, datetime]] = field(default_factory=dict)  # completed ones to judge, each with its end
+    trails: dict[str, Trail] = field(default_factory=dict)  # read only where they can settle a doubt
+    models: dict[str, Process] = field(default_factory=dict)  # by definition
+    breaches: dict[tuple[str, str], Breach] = field(default_factory=dict)  # on record, by task and person
+    breach_told_on: dict[tuple[str, str | None], date] = field(default_factory=dict)  # by process and step
     under: dict[str, list[str]] = field(default_factory=dict)  # by execution: the tasks that its timer is about
     cases: dict[str, Case] = field(default_factory=dict)
     records: dict[str, CaseRecord] = field(default_factory=dict)
@@ -119,6 +128,9 @@ class Snapshot:
             self.apply_change(change.after)
         for case_id, record in decision.records.items():
             self.apply_record(case_id, record)
+        for breach in decision.breaches:
+            self.breaches[breach.task_id, breach.person] = breach
+        self.breach_told_on.update(decision.breach_told_on)
         self.turns.update(decision.turns)
         if self.may_take is not None:
             self.may_take -= decision.taken

@@ -1,4 +1,4 @@
-"""Which tasks a chain, pool or policy is for."""
+"""Which tasks a chain, route, pool or policy is for."""
 
 from collections.abc import Iterable
 from typing import TypeVar
@@ -6,27 +6,39 @@ from typing import TypeVar
 from pydantic import field_validator
 
 from taskwarden.model import conditions
-from taskwarden.model.sections import Names, Section
+from taskwarden.model.sections import Identifiers, Names, Section
 from taskwarden.model.tasks import Task
 
 
 class Match(Section):
     """Every key that is given must fit. Each takes one name or a list."""
 
-    process: Names | None = None
-    step: Names | None = None
+    process: Identifiers | None = None
+    step: Identifiers | None = None
     tenant: Names | None = None
     role: Names | None = None
     department: Names | None = None
 
     def fits(self, task: Task) -> bool:
-        role, department = task.pool or (None, None)
+        pool = task.pool
         return (
-            (self.process is None or task.process in self.process)
-            and (self.step is None or task.step in self.step)
-            and (self.tenant is None or task.tenant in self.tenant)
-            and (self.role is None or role in self.role)
-            and (self.department is None or department in self.department)
+            self.fits_step(task.process, task.step, task.tenant)
+            and (self.role is None or (pool is not None and any(role in self.role for role in pool.roles)))
+            and (self.department is None or (pool is not None and pool.department in self.department))
+        )
+
+    def fits_step(self, process: str, step: str | None, tenant: str) -> bool:
+        return (
+            (self.process is None or process in self.process)
+            and (self.step is None or step in self.step)
+            and (self.tenant is None or tenant in self.tenant)
+        )
+
+    def covers(self, other: "Match") -> bool:
+        """Whether it fits every task that the other does."""
+        return all(
+            own is None or ((theirs := getattr(other, key)) is not None and set(theirs) <= set(own))
+            for key, own in self
         )
 
 

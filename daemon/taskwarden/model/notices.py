@@ -11,7 +11,7 @@ from taskwarden.model.intents import Json
 from taskwarden.model.people import Person
 from taskwarden.model.tasks import Task
 
-TaskNoticeKind: TypeAlias = Literal["assigned", "reminder", "overdue", "escalated", "unassignable"]
+TaskNoticeKind: TypeAlias = Literal["assigned", "reminder", "overdue", "escalated", "unassignable", "breach"]
 NoticeKind: TypeAlias = Literal[TaskNoticeKind, "digest"]
 Language: TypeAlias = Literal["en", "zh"]
 Receipt: TypeAlias = Literal["sent", "dropped", "no_address", "inactive", "discarded"]
@@ -21,7 +21,8 @@ class Notice(Struct, frozen=True):
     """Something to tell one person about the task in hand.
 
     Facts that the built-in handlers give: `pool` (assigned, unassignable), `from` and `to` (escalated),
-    `holder` (overdue), `merged` (a reminder that stands for several) and `problem` (to administrators).
+    `holder` (overdue, breach), `merged` (a reminder that stands for several) and `problem` (to administrators).
+    One with the fact `in_digest` waits for others like it, on every channel.
     """
 
     kind: NoticeKind
@@ -39,6 +40,11 @@ class Delivery(Struct, frozen=True):
     recipient: str | None
     payload: dict[str, Json]
     created: datetime
+
+    @property
+    def in_digest(self) -> bool:
+        facts = self.payload.get("facts")
+        return self.kind != "call" and isinstance(facts, dict) and facts.get("in_digest") is True
 
 
 class Entry(Delivery, frozen=True):

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from taskwarden.model.decisions import Snapshot
 from taskwarden.model.people import Pool
 from taskwarden.model.tasks import Task
+from taskwarden.model.watches import Watch
 
 SPARE_HEADS = 4  # in case whoever has room may not take the first
 _NEVER = datetime.max.replace(tzinfo=UTC)
@@ -20,9 +21,9 @@ def urgency(task: Task) -> tuple[int, datetime, datetime]:
     return -task.priority, task.due or _NEVER, task.created
 
 
-def precedence(task: Task | None) -> tuple[object, ...]:
+def precedence(task: Task | None, watch: Watch | None = None) -> tuple[object, ...]:
     """Tasks that have ended or are held come first, as they may make room."""
-    return () if task is None or task.holder else urgency(task)
+    return () if task is None or (task.holder and not (watch and watch.waiting)) else urgency(task)
 
 
 def heads_wanted(snapshot: Snapshot, task_ids: Iterable[str]) -> dict[str, int]:
@@ -33,5 +34,5 @@ def heads_wanted(snapshot: Snapshot, task_ids: Iterable[str]) -> dict[str, int]:
         if watch and watch.holder:
             wanted.update(snapshot.directory.pools_served_by(watch.holder))
         if task and (pool := task.waits_for):
-            wanted[pool] += 1
+            wanted.update(snapshot.directory.parts_of(pool))
     return {str(pool): count + SPARE_HEADS for pool, count in wanted.items()}

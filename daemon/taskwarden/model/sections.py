@@ -2,11 +2,12 @@
 
 import difflib
 import json
+import re
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, model_validator
 from pydantic_settings import NoDecode
 
 from taskwarden.model.durations import Duration, parse_duration
@@ -54,6 +55,16 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str | int) else value
 
 
+def _one_name_each(names: tuple[str, ...]) -> tuple[str, ...]:
+    for name in names:
+        if len(parts := [part.strip() for part in re.split("[,，、;；]", name)]) > 1:
+            meant = json.dumps(list(filter(None, parts)), ensure_ascii=False)
+            raise ValueError(f"{name!r} would be taken as one name, and match nothing: write a list, as in {meant}")
+        if name != name.strip() or not name:
+            raise ValueError(f"{name!r} is empty, or has a space at one end")
+    return names
+
+
 Period = Annotated[timedelta, PlainValidator(_period)]
 """Elapsed time, longer than zero."""
 
@@ -62,3 +73,6 @@ WorkingDuration = Annotated[Duration, PlainValidator(parse_duration)]
 
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed)]
 """One name, or a list of them."""
+
+Identifiers = Annotated[Names, AfterValidator(_one_name_each)]
+"""The same for the names in a model, none of which has a comma."""

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Self, TypeAlias
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct, field
 
-from taskwarden.model.people import Pool, pool_named
+from taskwarden.model.people import Person, Pool, person_named, pool_named
 
+FIRST_REVISION = 1
 NO_VARIABLES: Mapping[str, Any] = MappingProxyType({})
 
 
@@ -36,16 +37,30 @@ class Task(Struct, frozen=True, gc=False):
     due: datetime | None
     pool: Pool | None = None  # the pool that it waits for, or last waited for
     variables: Mapping[str, Any] = field(default_factory=lambda: NO_VARIABLES)
-    groups: tuple[str, ...] = ()  # its candidate groups, read only while it has no assignee
+    groups: tuple[str, ...] = ()  # its candidate groups; of an assigned task, read only if a handler `needs_groups`
+    candidates: tuple[str, ...] = ()  # its candidate users, likewise
+    parent_id: str | None = None  # the task to which it was added
+    claimed: bool = False
+    starter: Person | None = None  # of its case; set only where a rule has a `when`
+    handed_to_pool: bool = False  # it waits for `pool` and keeps its assignee, as it came with no placeholder
+
+    @classmethod
+    def blank(cls, created: datetime) -> Self:
+        """From which to make an imagined one."""
+        return cls("", 1, "", "", None, "", "", None, "", None, "", None, None, False, False, 50, created, None)
 
     @property
     def waits_for(self) -> Pool | None:
-        return pool_named(self.assignee)
+        return self.pool if self.handed_to_pool else pool_named(self.assignee)
 
     @property
     def holder(self) -> str | None:
         """The assignee, if that is a person."""
-        return None if pool_named(self.assignee) else self.assignee or None
+        return person_named(self.assignee)
+
+
+Trail: TypeAlias = list[tuple[str, datetime | None]]
+"""Each assignee of a task in order, and since when if that is known."""
 
 
 class Ending(Struct, frozen=True):
@@ -55,6 +70,7 @@ class Ending(Struct, frozen=True):
     completed: bool
     due: datetime | None
     assignee: str | None
+    completer: str | None = None
 
 
 # The engine's time columns have no zone. Sites write year 9999 for "never", which no zone can be added to.

@@ -2,7 +2,7 @@
 
 import hashlib
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
 from msgspec import Struct
@@ -47,6 +47,9 @@ class Memo(Struct, frozen=True, omit_defaults=True):
     errand_failed: bool = False
     place: Place | None = None
     bars: dict[str, Reason] = {}  # by person, until it has a holder
+    kept_with: str | None = None  # it was handed to its pool, and waits while this is its assignee ("" for none)
+    owner_given_by: str | None = None  # the handler that chose its owner, while another person acts for them
+    conditions: dict[str, str] = {}  # each `when` that fails on its data, with the cause
     unreachable_since: datetime | None = None  # it was busy, or not there yet
     deferred: tuple[TimerFired | Order, ...] = ()  # causes that came while the task was busy or failing
     orders: tuple[str, ...] = ()  # the ids of the last ones carried out
@@ -73,6 +76,8 @@ class Watch(Struct, frozen=True, gc=False):
     counted: bool = False
     state: str | None = None  # JSON, by handler
     given_by: str | None = None  # the handler that chose the holder
+    assignee: str | None = None  # as the engine has it: a site's own SQL may change that and leave the revision
+    had_placeholder: bool = False
     memo: Memo = NO_MEMO
 
 
@@ -92,6 +97,13 @@ class AuditEntry(Struct, gc=False):
 
 
 Outcome: TypeAlias = Literal["timeout", "met", "cancelled", "unknown"]
+
+
+class DeadlineEnd(NamedTuple):
+    at: datetime
+    task_id: str
+    outcome: Outcome
+    holder: str | None  # then, wherever the task went next
 
 
 class DeadLetter(Struct, frozen=True):

@@ -19,6 +19,7 @@ class Workload(Struct, frozen=True, gc=False):
 
 IDLE = Workload()
 RankKey: TypeAlias = Callable[[Workload], Any]
+_Ranking: TypeAlias = list[tuple[Any, str]]
 
 
 class Workloads:
@@ -29,7 +30,8 @@ class Workloads:
         self._stored = stored or {}
         self._changed: dict[str, Workload] = {}
         self._ranked_in = Directory()
-        self._rankings: dict[Pool, dict[RankKey, list[tuple[Any, str]]]] = {}
+        self._rankings: dict[tuple[Pool, RankKey], _Ranking] = {}
+        self._rankings_with: dict[str, list[tuple[RankKey, _Ranking]]] = {}  # by person
 
     def of(self, person: str) -> Workload:
         return self._changed.get(person) or self._stored.get(person, IDLE)
@@ -38,16 +40,16 @@ class Workloads:
         before = self.of(person)
         after = self._changed[person] = before.plus(change)
         self.given_so_far = max(self.given_so_far, change.given)
-        if self._rankings and (known := self._ranked_in.people.get(person)):
-            for pool in known.pools:
-                for key, ranking in self._rankings.get(pool, {}).items():
-                    del ranking[bisect_left(ranking, (key(before), person))]
-                    insort(ranking, (key(after), person))
+        for key, ranking in self._rankings_with.get(person, ()):
+            del ranking[bisect_left(ranking, (key(before), person))]
+            insort(ranking, (key(after), person))
 
     def ranked(self, directory: Directory, pool: Pool, key: RankKey) -> Iterator[Person]:
         if directory is not self._ranked_in:
-            self._ranked_in, self._rankings = directory, {}
-        rankings = self._rankings.setdefault(pool, {})
-        if key not in rankings:
-            rankings[key] = sorted((key(self.of(person.id)), person.id) for person in directory.members(pool))
-        return (directory.people[person] for _, person in rankings[key])
+            self._ranked_in, self._rankings, self._rankings_with = directory, {}, {}
+        if (ranking := self._rankings.get((pool, key))) is None:
+            ranking = sorted((key(self.of(person.id)), person.id) for person in directory.members(pool))
+            self._rankings[pool, key] = ranking
+            for _, person in ranking:
+                self._rankings_with.setdefault(person, []).append((key, ranking))
+        return (directory.people[person] for _, person in ranking)

@@ -14,7 +14,7 @@ from taskwarden.model.tasks import Task
 from taskwarden.model.watches import Watch
 from taskwarden.runtime.context import ChainContext
 from taskwarden.runtime.setbacks import as_seen, to_defer
-from taskwarden.site import Route, Site
+from taskwarden.site import BuiltChain, Site
 
 
 class _GiveBack(Handler):
@@ -22,7 +22,7 @@ class _GiveBack(Handler):
         assert isinstance(ctx, ChainContext)
         assert isinstance(ctx.cause, Order)
         taking = Taking(**ctx.cause.details)
-        if ctx.task.assignee == taking.holder:
+        if str(ctx.task.waits_for or ctx.task.assignee) == taking.holder:
             ctx.change(Assign(taking.owed_to), Reason("undone"))
             ctx.given_by = taking.given_by
 
@@ -33,16 +33,16 @@ class Brake:
         self._snapshot = snapshot
         self._decision = decision
 
-    def narrow(self, route: Route, cause: Cause) -> Route:
-        """The route itself, unless some of it must wait."""
+    def narrow(self, chain: BuiltChain, cause: Cause) -> BuiltChain:
+        """The chain itself, unless some of it must wait."""
         paused = self._snapshot.paused
         if type(cause) is Order:
             is_undo = cause.kind == UNDO
-            return dataclasses.replace(route, handlers=((UNDO, _GiveBack(self._site)),)) if is_undo else route
+            return dataclasses.replace(chain, handlers=((UNDO, _GiveBack(self._site)),)) if is_undo else chain
         if not paused:
-            return route
-        left = tuple(named for named in route.handlers if ALL not in paused and named[0] not in paused - {NOTIFY})
-        return route if left == route.handlers else dataclasses.replace(route, handlers=left)
+            return chain
+        left = tuple(named for named in chain.handlers if ALL not in paused and named[0] not in paused - {NOTIFY})
+        return chain if left == chain.handlers else dataclasses.replace(chain, handlers=left)
 
     def allows(self, before: Task, after: Task, cause: Cause) -> bool:
         """Counts the change, if it takes the task from a person."""

@@ -12,7 +12,7 @@ from taskwarden.model.tasks import Task
 from taskwarden.runtime.context import ChainContext
 from taskwarden.runtime.marks import Marks
 from taskwarden.runtime.time_limits import Overrun, limited
-from taskwarden.site import Route, Site
+from taskwarden.site import BuiltChain, Site
 
 MOST_LOSSES = 3  # in one batch, after which its other tasks are not tried
 NOT_TRIED = "It was not tried, as other tasks had just ended the process or run out of time."
@@ -37,17 +37,17 @@ class Oversight:
 OVERSIGHT: ContextVar[Oversight | None] = ContextVar("oversight", default=None)
 
 
-def route_for(site: Site, task: Task) -> Route:
-    """The last route fits every task."""
+def chain_for(site: Site, task: Task) -> BuiltChain:
+    """The last chain fits every task."""
     if oversight := OVERSIGHT.get():
         if oversight.marks:
             oversight.marks.take(task.id)
         if oversight.lost and (loss := oversight.lost.get(task.id)) and not loss.in_handler:
             raise TaskwardenError(loss.cause)
-    for route in site.routes:
-        if route.chain.fits(task):
+    for chain in site.chains:
+        if chain.settings.fits(task):
             break
-    return route
+    return chain
 
 
 def is_being_cancelled() -> bool:
@@ -55,7 +55,7 @@ def is_being_cancelled() -> bool:
     return task is not None and task.cancelling() > 0
 
 
-async def run_chain(route: Route, ctx: ChainContext, seconds: MutableMapping[str, float]) -> None:
+async def run_chain(chain: BuiltChain, ctx: ChainContext, seconds: MutableMapping[str, float]) -> None:
     first_holder, marks = ctx.task.assignee, None
     if oversight := OVERSIGHT.get():
         if oversight.lost and (loss := oversight.lost.get(ctx.task.id)):
@@ -64,12 +64,12 @@ async def run_chain(route: Route, ctx: ChainContext, seconds: MutableMapping[str
             raise Unavailable(NOT_TRIED)
         marks = oversight.marks
     try:
-        run = _run_handlers(route, ctx, seconds, marks)
-        await (run if route.seconds is None else limited(run, route.seconds))
+        run = _run_handlers(chain, ctx, seconds, marks)
+        await (run if chain.seconds is None else limited(run, chain.seconds))
     except Overrun:
         if oversight:
             oversight.overran.append(ctx.task.id)
-        raise TaskwardenError(f"The handler {ctx.handler} did not finish in {route.seconds:g} s.") from None
+        raise TaskwardenError(f"The handler {ctx.handler} did not finish in {chain.seconds:g} s.") from None
     except SystemExit as ending:
         raise TaskwardenError(f"The handler {ctx.handler} called sys.exit({ending.code!r}).") from None
     except asyncio.CancelledError:
@@ -85,14 +85,14 @@ async def run_chain(route: Route, ctx: ChainContext, seconds: MutableMapping[str
 
 
 async def _run_handlers(
-    route: Route, ctx: ChainContext, seconds: MutableMapping[str, float], marks: Marks | None
+    chain: BuiltChain, ctx: ChainContext, seconds: MutableMapping[str, float], marks: Marks | None
 ) -> None:
-    handlers, cause = route.handlers, ctx.cause
+    handlers, cause = chain.handlers, ctx.cause
     place, again_until = 0, None
     while place < len(handlers):
         ctx.handler, handler = handlers[place]
         if marks:
-            marks.enter(ctx.handler, route.seconds)
+            marks.enter(ctx.handler, chain.seconds)
         began = perf_counter()
         await handler.handle(ctx)
         seconds[ctx.handler] += perf_counter() - began

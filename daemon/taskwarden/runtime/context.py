@@ -3,40 +3,60 @@
 import copy
 import uuid
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 from msgspec.structs import replace
 
-from taskwarden.model.cases import Case, Holding, reason_for
+from taskwarden.model.cases import Case
 from taskwarden.model.causes import Cause, Order
 from taskwarden.model.decisions import Snapshot, TurnKey
 from taskwarden.model.errors import Rejected
 from taskwarden.model.events import could_be_id
+from taskwarden.model.hands import Hands
+from taskwarden.model.in_case import InCase
 from taskwarden.model.intents import Assign, Call, Complete, Intent, Json, Jump, Reason, SetDue, SetPriority, Sql
 from taskwarden.model.notices import Delivery, Notice, task_details
 from taskwarden.model.people import Person, Pool, pool_named
 from taskwarden.model.rest import TWO_WAYS_OUT
-from taskwarden.model.tasks import Task, from_wall_time, to_wall_time
+from taskwarden.model.tasks import FIRST_REVISION, Task, from_wall_time, to_wall_time
 from taskwarden.model.watches import AuditEntry, Watch
 from taskwarden.model.workloads import RankKey, Workload, Workloads
 from taskwarden.site import Site
 
 _encode = msgspec.json.Encoder().encode
-_STARTER = Reason("started_case")
-_APPLICANT = Reason("applicant")
+_ONE_COMMAND = timedelta(seconds=1)  # of the engine's, which creates a task and names its first assignee
 _OTHER_TENANT = Reason("other_tenant")
 _UNKNOWN = Reason("unknown")
 _INACTIVE = Reason("inactive")
 
 
+def hands_of(site: Site, snapshot: Snapshot, case_id: str) -> Hands:
+    case, tasks = snapshot.cases[case_id], snapshot.tasks
+    in_hand = [tasks[task_id] for task_id in case.holdings if task_id in tasks]
+    return Hands(case, site.four_eyes, snapshot.models, snapshot.directory, in_hand)
+
+
+def given_by(watch: Watch | None, task: Task) -> tuple[str | None, str | None]:
+    """The handler that chose the task's holder; and, while another acts for its owner, the one that chose the owner."""
+    if watch is None:
+        return None, None
+    if task.owner and (task.delegated or not task.assignee):
+        return None, watch.memo.owner_given_by or (watch.given_by if watch.holder == task.owner else None)
+    if task.owner and task.owner == task.assignee and watch.memo.owner_given_by:
+        return watch.memo.owner_given_by, None
+    return watch.given_by if watch.holder == task.assignee else None, None
+
+
 class ChainContext:
     """Implements `Context`. The members without a counterpart there are the chain's result."""
 
-    def __init__(self, site: Site, snapshot: Snapshot, task: Task, watch: Watch | None, cause: Cause) -> None:
+    def __init__(
+        self, site: Site, snapshot: Snapshot, task: Task, watch: Watch | None, cause: Cause, hands: Hands | None = None
+    ) -> None:
         self.now = snapshot.now
         self.cause = cause
-        self.task = task
+        self.task = self.at_first = task
         self.directory = snapshot.directory
         self.may_fire = snapshot.may_fire
         self.handler = ""
@@ -49,13 +69,14 @@ class ChainContext:
         self.case_states: dict[str, dict[str, Json]] | None = None
         self.finish: Complete | Jump | None = None
         self.handed_to_pool = False
-        self.given_by = watch.given_by if watch and watch.holder == task.assignee else None
+        self.given_by, self.owner_given_by = given_by(watch, task)
+        self.had_placeholder = bool(watch and watch.had_placeholder) or pool_named(task.assignee) is not None
         self.waiting = False
         self.room: tuple[tuple[str, ...], int] | None = None
         self.wake: datetime | None = None
         self.deadline: datetime | None = None
         self.held = False
-        self.four_eyes = not (site.four_eyes_lifted and any(match.fits(task) for match in site.four_eyes_lifted))
+        self._hands = hands or hands_of(site, snapshot, task.case_id)
         self._site = site
         self._snapshot = snapshot
         self._states: dict[str, dict[str, Json]] = msgspec.json.decode(watch.state) if watch and watch.state else {}
@@ -63,7 +84,6 @@ class ChainContext:
         self._tenant = task.tenant if snapshot.directory.has_tenants else ""
         self.lasting_bars: dict[str, Reason] = dict(watch.memo.bars) if watch and task.waits_for else {}
         self._own_bars = self.lasting_bars.copy()
-        self._case_bars: dict[str | None, Holding] | None = None
 
     @property
     def state(self) -> dict[str, Json]:
@@ -80,21 +100,33 @@ class ChainContext:
             return None
         return _encode({handler: state for handler, state in self._states.items() if state}).decode()
 
+    @property
+    def in_case(self) -> InCase:
+        return InCase(self._hands, self.task, self.directory)
+
+    @property
+    def as_created(self) -> bool:
+        task = self.at_first
+        if task.claimed or task.owner or self.case.unrecorded.get(task.id) not in (None, task.assignee):
+            return False
+        match self._snapshot.trails.get(task.id):
+            case [(person, datetime() as since)]:
+                return person == task.assignee and since - task.created < _ONE_COMMAND
+        return task.rev <= FIRST_REVISION
+
+    @property
+    def must_leave_applicant(self) -> bool:
+        if self._site.four_eyes.on_breach != "reassign" or (holder := self.task.holder) is None:
+            return False
+        breach = self._snapshot.breaches.get((self.task.id, holder))
+        return breach is not None and breach.told and self._hands.bar(holder, self.task) is not None
+
     def barred(self, person: str) -> Reason | None:
         if self._own_bars and (why := self._own_bars.get(person)):
             return why
         if self._tenant and (known := self.directory.people.get(person)) and known.tenant not in (None, self._tenant):
             return _OTHER_TENANT
-        if not self.four_eyes:
-            return None
-        if person == self.case.starter:
-            return _STARTER
-        if person in self.case.applicants:
-            return _APPLICANT
-        if self._case_bars is None:
-            self._case_bars = self.case.bars(self.task)
-        holding = self._case_bars.get(person)
-        return None if holding is None else reason_for(holding, person)
+        return self._hands.bar(person, self.task)
 
     def unfit(self, person: str) -> Reason | None:
         if (known := self.directory.people.get(person)) is None:
@@ -135,7 +167,8 @@ class ChainContext:
         return self.given_by == self.handler
 
     def earlier_holder(self) -> str | None:
-        return self.case.earlier_holder(self.task)
+        person = self._hands.earlier_holder(self.task)
+        return person and self.directory.id_of(person)
 
     def join(self, pool: Pool) -> None:
         self.task = replace(self.task, pool=pool)
@@ -184,23 +217,37 @@ class ChainContext:
 
     def _assign(self, to: str, why: Reason) -> None:
         task = self.task
-        if to == task.assignee:
+        was = str(task.pool) if task.handed_to_pool else task.assignee
+        if to == was:
             return
         if task.delegated:
             raise Rejected(f"Task {task.id} is delegated, and so cannot be given to anyone else.")
-        if not could_be_id(to):
+        self._refuse_if_parked()
+        pool = pool_named(to) if to[:1] == "#" else None
+        # An application reads every assignee as a user's id, unless its own model wrote a placeholder.
+        keeps_assignee = pool is not None and not self.had_placeholder
+        if not (keeps_assignee or could_be_id(to)):
             raise Rejected(f"{to!r} is not an assignee that the engine can store.")
         listened = self._snapshot.listened.get(task.definition_id)
         if listened and not (self._site.sends_errands or self._site.settings.shadow):
             raise Rejected(f"{listened}, which SQL would skip. {TWO_WAYS_OUT}")
-        pool = pool_named(to) if to[0] == "#" else None
         if pool is None:
             self.refuse_if_barred(to)
         self.handed_to_pool = pool is not None
         self.given_by = None if pool else self.handler
         self.waiting, self.room = False, None
-        self.task = replace(task, assignee=to, pool=pool or task.pool)
-        self._record("assign", task.assignee, to, why)
+        assignee = task.assignee if keeps_assignee else to
+        self.task = replace(task, assignee=assignee, pool=pool or task.pool, handed_to_pool=keeps_assignee)
+        self._record("assign", was, to, why)
+
+    def keep_holder(self, why: Reason) -> None:
+        """Count the present holder as this handler's choice."""
+        self.given_by = self.handler
+        self._record("assign", self.task.assignee, self.task.assignee, why)
+
+    def _refuse_if_parked(self) -> None:
+        if (self.task.parent_id or self._hands.subtasks(self.task.id)) and self.in_case.is_parked:
+            raise Rejected(f"Task {self.task.id} waits for an added signer's task, and so stays as it is.")
 
     def _finish(self, what: Complete | Jump, why: Reason) -> None:
         """A task ends once, so the first wish wins."""
@@ -212,6 +259,7 @@ class ChainContext:
             raise Rejected(f"Task {task.id} cannot be ended so: {error}.") from None
         if task.delegated:
             raise Rejected(f"Task {task.id} is delegated, and so cannot be ended.")
+        self._refuse_if_parked()
         if isinstance(what, Jump) and not (task.step and task.execution_id):
             raise Rejected(f"Task {task.id} is no step of the model, so there is no jumping from it.")
         if self.finish is None:
@@ -234,7 +282,8 @@ class ChainContext:
         self.waiting = True
 
     def wait_for_room(self, pools: Sequence[Pool], capacity: int) -> None:
-        self.waiting, self.room = True, (tuple(dict.fromkeys(map(str, pools))), capacity)
+        parts = (str(part) for pool in pools for part in self.directory.parts_of(pool))
+        self.waiting, self.room = True, (tuple(dict.fromkeys(parts)), capacity)
 
     def watch_deadline(self, when: datetime, *, held: bool = False) -> None:
         self.deadline, self.held = _in_utc(when), held

@@ -43,9 +43,11 @@ class Daemon:
         worker = self.worker
         await self._directory.step()  # or the first tasks would be given out before it, and its turns, are known
         failed_before = await dead_letters.tasks_to_try_again(worker.database.pool, self.site.settings.shadow)
+        await worker.polling.once()  # before the first sweep reads, so that no task falls between the two
         self._feeding = [
             tasks.start("vitals", self.vitals.run()),
             tasks.start("timers", worker.timers.run()),
+            tasks.start("polling", worker.polling.run(self._hears_events)),
             tasks.start("sweep", worker.sweep.run()),
             tasks.start("retention", Retention(self.site, worker.database).run()),
             tasks.start("stalls", StallWatch(worker.database.pool).run()),
@@ -77,6 +79,9 @@ class Daemon:
         except (OSError, *DATABASE_ERRORS):
             return "the database does not answer"
         return None if self.worker.pipeline.down_since is None else "the database refuses our work"
+
+    def _hears_events(self) -> bool:
+        return any(intake.connected for intake in self.intakes.values())
 
     def _after_commit(self, step: Step) -> None:
         if step.decision.tripped:

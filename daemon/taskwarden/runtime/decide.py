@@ -11,13 +11,17 @@ import structlog
 from msgspec.structs import replace
 
 from taskwarden.model.causes import Cause, Look, Order, TimerFired
+from taskwarden.model.conditions import FAILURES
 from taskwarden.model.decisions import Arrival, Decision, Snapshot
 from taskwarden.model.errors import Rejected, TaskwardenError
+from taskwarden.model.in_case import InCase
+from taskwarden.model.people import Person
 from taskwarden.model.queues import precedence
 from taskwarden.model.tasks import Task
 from taskwarden.model.watches import Watch
 from taskwarden.runtime.brake import Brake, held_back, untouched
-from taskwarden.runtime.chains import route_for, run_chain
+from taskwarden.runtime.breaches import Breaches
+from taskwarden.runtime.chains import chain_for, run_chain
 from taskwarden.runtime.context import ChainContext
 from taskwarden.runtime.errands import Draft
 from taskwarden.runtime.ledger import Ledger, as_intended
@@ -35,6 +39,7 @@ async def decide(site: Site, snapshot: Snapshot, arrivals: Sequence[Arrival], bu
     ledger = Ledger(site, snapshot)
     setbacks = Setbacks(site, snapshot, ledger)
     brake = Brake(site, snapshot, ledger.decision)
+    breaches = Breaches(site, snapshot, ledger)
     present = []
     if snapshot.queue_heads:
         arrivals = [*arrivals, *(Arrival(Look(task_id), QUEUE) for task_id in snapshot.queue_heads)]
@@ -43,8 +48,10 @@ async def decide(site: Site, snapshot: Snapshot, arrivals: Sequence[Arrival], bu
             present.append((task, own))
         else:  # first, because a task's end can tell us who is barred from the next
             setbacks.out_of_sight(task_id, own)
+    if snapshot.past:
+        await breaches.judge_past()
     if site.needs_queues and len(present) > 1:
-        present.sort(key=lambda pair: precedence(pair[0]))
+        present.sort(key=lambda pair: precedence(pair[0], snapshot.watches.get(pair[0].id)))
     promised = snapshot.tasks.keys() & tasks_of(arrivals[0].cause, snapshot) if budget and arrivals else set()
     spent = 0.0
     for number, (task, own) in enumerate(present):
@@ -52,6 +59,9 @@ async def decide(site: Site, snapshot: Snapshot, arrivals: Sequence[Arrival], bu
             ledger.decision.undecided = {task.id for task, _ in present[number:]}
             break
         began = perf_counter()
+        watch = snapshot.watches.get(task.id)
+        if (holder := task.holder) and not (watch and watch.memo.errand):
+            await breaches.judge_open(task, holder, watch)
         await _look(site, snapshot, ledger, setbacks, brake, task, own)
         if own[0].origin is not QUEUE:  # the same heads would come with what is left, and use the time up again
             spent += perf_counter() - began
@@ -98,20 +108,26 @@ async def _look(
     task = stored if watch is None else as_intended(stored, watch)
     if snapshot.placeholders and (pool := snapshot.placeholders.get(task.id)):
         task = replace(task, assignee=str(pool), pool=pool)
+    hands = ledger.hands(task.case_id)
+    failing: dict[str, str] = {}
+    if site.needs_variables:
+        FAILURES.set(failing)
+        if starter := InCase(hands, task, snapshot.directory).starter:
+            task = replace(task, starter=snapshot.directory.people.get(starter) or Person(starter))
     causes = _causes(task, watch, arrivals)
     before, put_off = watch, []
     while causes:
-        cause, route = causes[0], None
-        ctx = ChainContext(site, snapshot, task, watch, cause)
+        cause, chain = causes[0], None
+        ctx = ChainContext(site, snapshot, task, watch, cause, hands)
         try:
-            route = route_for(site, task)
-            allowed = brake.narrow(route, cause)
+            chain = chain_for(site, task)
+            allowed = brake.narrow(chain, cause)
             await run_chain(allowed, ctx, ledger.decision.seconds)
-            if (allowed is not route and not allowed.handlers) or not brake.allows(task, ctx.task, cause):
+            if (allowed is not chain and not allowed.handlers) or not brake.allows(task, ctx.task, cause):
                 watch = untouched(task, watch)
                 put_off.append(causes.pop(0))
                 continue
-            if allowed is not route:
+            if allowed is not chain:
                 put_off.append(cause)
             watch = draft.accept(ctx, watch) if draft else ledger.accept(ctx, watch)
         except Exception as error:
@@ -121,14 +137,16 @@ async def _look(
                 continue
             if not isinstance(error, TaskwardenError):
                 log.exception("handler_failed", handler=ctx.handler, task=task.id)
-            watch = setbacks.failed(watch or Watch(task.id), error, arrivals[0], causes, route, task)
+            watch = setbacks.failed(watch or Watch(task.id), error, arrivals[0], causes, chain, task)
             break
         task = ctx.task
         del causes[0]
     assert watch is not None
     if put_off:
         watch = held_back(watch, before, (*put_off, *watch.memo.deferred))
-    ledger.enter(stored, task, draft.close(task, watch) if draft else watch, guarded=ctx.four_eyes)
+    if failing:
+        watch = setbacks.conditions_failed(task, watch, before, failing)
+    ledger.enter(stored, task, draft.close(task, watch) if draft else watch)
 
 
 def _only_echoes(task: Task, watch: Watch, arrivals: list[Arrival]) -> bool:

@@ -76,7 +76,11 @@ class Draft:
         errand = Errand(
             str(uuid.uuid4()),
             request,
-            replace(self._before, wake_at=None, memo=Memo(withheld=memo.withheld, orders=memo.orders)),
+            replace(
+                self._before,
+                wake_at=None,
+                memo=Memo(withheld=memo.withheld, orders=memo.orders, kept_with=memo.kept_with),
+            ),
             tuple(deliveries[self._first_delivery :]),
             tuple(self._causes),
             tuple((*key, was, snapshot.turns[key]) for key, was in self._turns.items()),

@@ -74,7 +74,7 @@ class Metrics:
         assigned_by = decision.assignments()
         for handler, counter in self._assignments.items():
             counter.inc(assigned_by[handler])
-        outcomes: list[str] = [outcome for _, _, outcome in decision.outcomes]
+        outcomes: list[str] = [end.outcome for end in decision.outcomes]
         for outcome, counter in self._outcomes.items():
             counter.inc(outcomes.count(outcome))
         for handler, seconds in decision.seconds.items():

@@ -157,6 +157,8 @@ class Pipeline:
 
     async def _recover(self, batch: Batch, error: Exception, patience: float | None) -> None:
         again, self._clean_writes = [batch], 0
+        if not isinstance(error, Stale | Conflict):
+            self._reader.doubt_layout()
         if isinstance(error, Stale):
             self._must_reserve = True
         elif isinstance(error, Conflict):

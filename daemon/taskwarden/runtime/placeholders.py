@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from taskwarden.database import Connection
-from taskwarden.engine.layout import Layout
 from taskwarden.engine.trails import TrailReader
 from taskwarden.model.decisions import Arrival, Snapshot
 from taskwarden.model.events import could_be_id
@@ -18,22 +17,18 @@ class _Event(msgspec.Struct):
     entity: Any = None
 
 
-class Placeholders:
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self._trails: TrailReader | None = None
-
-    async def recover(self, connection: Connection, snapshot: Snapshot, arrivals: Sequence[Arrival]) -> dict[str, Pool]:
-        watches = snapshot.watches
-        unknown = {
-            id_ for id_, task in snapshot.tasks.items() if task.holder and not (id_ in watches and watches[id_].pool)
-        }
-        earlier = [(a.cause.task_id, _assignee_in(a.body)) for a in arrivals if a.body and a.cause.task_id in unknown]
-        if unknown:
-            self._trails = self._trails or await TrailReader.of(connection, self._layout)
-            trails = await self._trails.read(connection, unknown)
-            earlier += ((task_id, assignee) for task_id, trail in trails.items() for assignee, _ in trail)
-        return {task_id: pool for task_id, assignee in reversed(earlier) if (pool := pool_named(assignee))}
+async def recover_placeholders(
+    connection: Connection, reader: TrailReader, snapshot: Snapshot, arrivals: Sequence[Arrival]
+) -> dict[str, Pool]:
+    watches = snapshot.watches
+    unknown = {
+        id_ for id_, task in snapshot.tasks.items() if task.holder and not (id_ in watches and watches[id_].pool)
+    }
+    earlier = [(a.cause.task_id, _assignee_in(a.body)) for a in arrivals if a.body and a.cause.task_id in unknown]
+    if unknown:
+        trails = await reader.read(connection, unknown)
+        earlier += ((task_id, assignee) for task_id, trail in trails.items() for assignee, _ in trail)
+    return {task_id: pool for task_id, assignee in reversed(earlier) if (pool := pool_named(assignee))}
 
 
 def _assignee_in(body: bytes) -> str | None:

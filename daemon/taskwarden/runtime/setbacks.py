@@ -14,11 +14,13 @@ from taskwarden.model.causes import Cause, Farewell, Look, Order, TimerFired
 from taskwarden.model.decisions import Arrival, Snapshot
 from taskwarden.model.failures import Failure, Verdict, cause_of
 from taskwarden.model.intents import Reason
+from taskwarden.model.people import pool_named
 from taskwarden.model.tasks import Ending, Task
-from taskwarden.model.watches import AuditEntry, DeadLetter, Memo, Outcome, Watch
+from taskwarden.model.watches import AuditEntry, DeadLetter, DeadlineEnd, Memo, Outcome, Watch
+from taskwarden.runtime.context import given_by
 from taskwarden.runtime.errands import Settlement
 from taskwarden.runtime.ledger import Ledger, with_order
-from taskwarden.site import Route, Site
+from taskwarden.site import BuiltChain, Site
 
 FIRST_RELOOK = timedelta(milliseconds=50)
 LONGEST_RELOOK = timedelta(seconds=5)
@@ -76,7 +78,9 @@ class Setbacks:
         assert errand
         if (answer := self._settlement.answer_to(errand, task.id)) is None:
             memo = replace(watch.memo, deferred=to_defer([*watch.memo.deferred, *causes]))
-            waiting = replace(watch, rev=task.rev, rules=self._site.fingerprint, wake_at=None, memo=memo)
+            waiting = replace(
+                watch, rev=task.rev, assignee=task.assignee, rules=self._site.fingerprint, wake_at=None, memo=memo
+            )
             self._ledger.keep_watch(task.id, waiting)
             return None
         watch = self._settlement.conclude(watch, errand, answer)
@@ -84,7 +88,7 @@ class Setbacks:
             return watch
         watch = replace(watch, memo=replace(watch.memo, errand_failed=True))
         watch = self._put_off(watch, *answer.gave_up, arrivals[0], [*watch.memo.deferred, *causes], task)
-        self._ledger.enter(task, task, watch, guarded=False)
+        self._ledger.enter(task, task, watch)
         return None
 
     def _may_yet_appear(self, watch: Watch, causes: list[Cause]) -> bool:
@@ -111,15 +115,19 @@ class Setbacks:
     def _settle(self, watch: Watch, ending: Ending | None, farewell: Farewell | None) -> None:
         if case_id := watch.case_id or (farewell and farewell.case_id):
             self._decision.stirred_cases.add(case_id)
-            if ending is None and farewell and farewell.assignee:
-                self._record_last_holder(case_id, watch.task_id, farewell.assignee)
+        if watch.case_id and ending is None and farewell:  # an event about a task that we never saw is no evidence
+            self._record_end(watch.case_id, watch.task_id, farewell)
         if watch.deadline and not (watch.held or watch.counted):
             at, outcome = _outcome(watch.deadline, ending, farewell, self._now)
-            self._decision.outcomes.append((at, watch.task_id, outcome))
+            end = ending or farewell
+            last, ended = (end and end.assignee) or watch.holder, (end and end.at) or self._now
+            holder = self._ledger.holder_at(at, watch.task_id, last, ended)
+            self._decision.outcomes.append(DeadlineEnd(at, watch.task_id, outcome, holder))
 
-    def _record_last_holder(self, case_id: str, task_id: str, person: str) -> None:
+    def _record_end(self, case_id: str, task_id: str, farewell: Farewell) -> None:
         record = self._snapshot.records.get(case_id, NO_RECORD)
-        holding = replace(record.holdings.get(task_id) or Holding(task_id, None, None, None), assignee=person)
+        holding = record.holdings.get(task_id) or Holding(task_id, None, None, None)
+        holding = replace(holding, assignee=farewell.assignee or holding.assignee, cancelled=not farewell.completed)
         self._ledger.keep_record(case_id, replace(record, holdings=record.holdings | {task_id: holding}), record)
 
     def refused(self, task: Task, watch: Watch | None, order: Order, error: Exception) -> Watch:
@@ -129,13 +137,20 @@ class Setbacks:
         watch = watch or Watch(task.id)
         return replace(watch, memo=with_order(watch.memo, order))
 
+    def conditions_failed(self, task: Task, watch: Watch, before: Watch | None, causes: dict[str, str]) -> Watch:
+        """Each cost only its own rule. That goes on record once, and the doctor lists it for as long as it lasts."""
+        for source in causes.keys() - (before.memo.conditions if before else {}).keys():
+            reason = msgspec.json.encode(Reason("condition_failed", {"when": source, "cause": causes[source]})).decode()
+            self._decision.audit.append(AuditEntry(task.id, task.case_id, "", None, "skip_rule", None, None, reason))
+        return replace(watch, memo=replace(watch.memo, conditions=causes))
+
     def failed(
         self,
         watch: Watch,
         error: Exception,
         arrival: Arrival,
         pending: Iterable[Cause],
-        route: Route | None = None,
+        chain: BuiltChain | None = None,
         task: Task | None = None,
     ) -> Watch:
         now, memo = self._now, watch.memo
@@ -144,7 +159,7 @@ class Setbacks:
         if verdict and early and failure.attempts > 1:  # a burst of events must not use up the attempts
             failure = replace(failure, attempts=failure.attempts - 1)
         else:
-            verdict = (route or self._site).on_failure.judge(failure, now)
+            verdict = (chain or self._site).on_failure.judge(failure, now)
         return self._put_off(watch, failure, verdict, arrival, pending, task)
 
     def _put_off(
@@ -181,8 +196,16 @@ class Setbacks:
 
 def as_seen(watch: Watch, task: Task) -> Watch:
     """What is learnt of a task even though its chain had no effect."""
-    given_by = watch.given_by if watch.holder == task.holder else None
-    return replace(watch, rev=task.rev, case_id=task.case_id, holder=task.holder, given_by=given_by)
+    of_holder, of_owner = given_by(watch, task)
+    return replace(
+        watch,
+        rev=task.rev,
+        case_id=task.case_id,
+        holder=task.holder,
+        given_by=of_holder,
+        had_placeholder=watch.had_placeholder or pool_named(task.assignee) is not None,
+        memo=replace(watch.memo, owner_given_by=of_owner),
+    )
 
 
 def to_defer(causes: Iterable[Cause]) -> tuple[TimerFired | Order, ...]:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import timedelta
 from itertools import islice
 
 from taskwarden.database import Database
@@ -18,6 +19,7 @@ from taskwarden.store import differences
 from taskwarden.store.leases import Lease
 
 LEASE_POLL_SECONDS = 1
+FORGETTING_EVERY = timedelta(hours=1)  # it reads the record of every case
 
 
 class Sweep:
@@ -30,9 +32,14 @@ class Sweep:
         # Two sweeps at once would only waste work.
         self._lease = Lease(database.pool, "shadow sweep" if site.settings.shadow else "sweep")
         self._taken_over = asyncio.Event()
-        self._swept = False
+        self._next_forgetting = site.clock.now()
+        self.has_swept = False
         self._found_nothing = False  # last time, and so probably next time too
         self.found = 0
+
+    @property
+    def leads(self) -> bool:
+        return self._lease.held
 
     async def run(self) -> None:
         try:
@@ -56,15 +63,14 @@ class Sweep:
         clock = self._site.clock
         due = clock.now() + self._every
         # The first sweep needs no lease: its holder may be this replica's own former self.
-        if await self._lease.hold() or not self._swept:
+        if await self._lease.hold() or not self.has_swept:
             await self.once()
-            self._swept = True
         await clock.wait(due, self._taken_over)
 
     async def once(self) -> int:
         """Returns how many tasks were looked at, once all of that is committed."""
         site, found, began = self._site, 0, self._site.clock.now()
-        if not self._swept:
+        if not self.has_swept:
             await self._feed_those_from_the_future()
         sides = self._pool, revisions(self._layout), site.settings.shadow, site.fingerprint
         if not (self._found_nothing and await differences.all_alike(*sides)):
@@ -74,7 +80,10 @@ class Sweep:
                 self.found += len(task_ids)
         self._found_nothing = not found
         await differences.record_sweep(self._pool, site.settings.shadow, began)
-        await differences.forget_ended_cases(self._pool, is_running(self._layout, "case_id"))
+        self.has_swept = True
+        if began >= self._next_forgetting:
+            await differences.forget_ended_cases(self._pool, is_running(self._layout, "case_id"))
+            self._next_forgetting = began + FORGETTING_EVERY
         return found
 
     async def count_loads_if_new(self) -> None:
@@ -93,9 +102,9 @@ class Sweep:
             (id_ for id_, stored in newest if not Offsets.of_task(id_, stored, None, now).fit(zone)), BY_SWEEP
         )
 
-    async def feed(self, task_ids: Iterable[str], origin: str) -> None:
+    async def feed(self, task_ids: Iterable[str], origin: str, *, background: bool = True) -> None:
         items = (Item(Look(task_id), origin) for task_id in task_ids)
         committed = []
         while portion := list(islice(items, BATCH)):
-            committed.append(await self._backlog.put(portion, background=True))
+            committed.append(await self._backlog.put(portion, background=background))
         await asyncio.gather(*committed)

@@ -14,6 +14,7 @@ from taskwarden.runtime.backlog import Item
 from taskwarden.runtime.decider import end_previews, preview
 from taskwarden.runtime.intake import MessageIntake
 from taskwarden.runtime.pipeline import Pipeline
+from taskwarden.runtime.polling import Polling
 from taskwarden.runtime.reader import Reader
 from taskwarden.runtime.startup import checked_layout, connect
 from taskwarden.runtime.supervision import supervised
@@ -38,6 +39,7 @@ class Worker:
         self.pipeline = Pipeline(site, database, self._reader(measuring=True), writer)
         self.timers = Timers(site, database, self.pipeline.backlog, self._guard)
         self.sweep = Sweep(site, database, layout, self.pipeline.backlog)
+        self.polling = Polling(site, database, layout, self.sweep)
         self._lone_reader = self._reader()
         self._lone_read = asyncio.Lock()
 

@@ -7,7 +7,18 @@ from taskwarden.database import Connection, Database, LockNotAvailable, Statemen
 from taskwarden.engine.changes import EngineWrite
 from taskwarden.engine.layout import Layout
 from taskwarden.model.decisions import Decision
-from taskwarden.store import audit, brake, dead_letters, outbox, outbox_errands, site, turns, watches, workloads
+from taskwarden.store import (
+    audit,
+    brake,
+    breaches,
+    dead_letters,
+    outbox,
+    outbox_errands,
+    site,
+    turns,
+    watches,
+    workloads,
+)
 
 WORTH_OVERLAPPING = 100  # changed tasks
 _GO = "exists (select from go)"
@@ -99,6 +110,8 @@ class Writer:
             watches.write_records(statement, _GO, shadow, decision.records)
         if decision.audit:
             audit.write(statement, _GO, shadow, site.NEXT_SERIAL, now, decision.audit)
+        if decision.breaches:
+            breaches.write(statement, _GO, shadow, now, decision.breaches)
         if decision.outcomes:
             audit.write_outcomes(statement, _GO, shadow, decision.outcomes)
         if decision.deliveries:

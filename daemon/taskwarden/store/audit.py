@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec.structs import astuple
 
 from taskwarden.database import Pool, Statement
-from taskwarden.model.watches import AuditEntry, Outcome
+from taskwarden.model.watches import AuditEntry, DeadlineEnd
 
 ENTRY = ", ".join(AuditEntry.__struct_fields__)
 # By REST, the entry `change` stands unless the next word on that task's call is that it was abandoned.
@@ -24,10 +24,8 @@ def write(statement: Statement, gate: str, shadow: str, serial: str, now: str, e
     )
 
 
-def write_outcomes(
-    statement: Statement, gate: str, shadow: str, outcomes: Sequence[tuple[datetime, str, Outcome]]
-) -> None:
-    rows = statement.rows("o", "at timestamptz, task_id text, outcome text", outcomes)
+def write_outcomes(statement: Statement, gate: str, shadow: str, outcomes: Sequence[DeadlineEnd]) -> None:
+    rows = statement.rows("o", "at timestamptz, task_id text, outcome text, holder text", outcomes)
     statement.step(
         "settled", f"insert into taskwarden.outcome select {shadow}, * from {rows} where {gate} on conflict do nothing"
     )

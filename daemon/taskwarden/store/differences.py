@@ -1,7 +1,7 @@
-"""Finds the tasks whose revision is not the one that we saw.
+"""Finds the tasks whose revision or assignee is not the one that we saw.
 
 Checksums by bucket say cheaply where the two sides differ, and only those buckets are joined. The engine's
-side comes as a query for `id`, `rev` and `created`.
+side comes as a query for `id`, `rev`, `assignee` and `created`.
 """
 
 from collections.abc import AsyncIterator
@@ -15,9 +15,9 @@ BUCKETS = 1024
 ROWS_AT_ONCE = 50_000
 
 _BUCKET = f'hashtext(id collate "C") & {BUCKETS - 1}'
-_CHECKSUM = 'sum(hashtextextended(id collate "C", rev) >> 24)'
+_CHECKSUM = """sum(hashtextextended(id collate "C", rev + coalesce(hashtext(assignee collate "C"), 0)::bigint) >> 24)"""
 # A task that was looked at under other settings counts as changed. One that is paused waits for `resume`.
-_OURS = f"""select task_id as id, case when rules in ($2, {PAUSED}) then rev else -1 end as rev
+_OURS = f"""select task_id as id, case when rules in ($2, {PAUSED}) then rev else -1 end as rev, assignee
            from taskwarden.watch where shadow = $1"""
 
 
@@ -54,7 +54,7 @@ async def changed_tasks(pool: Pool, theirs: str, shadow: bool, rules: int) -> As
             f"""select coalesce(t.id collate "C", w.id)
                 from (select * from ({theirs}) t where {_BUCKET} = any($3)) t
                 full join (select * from ({_OURS}) w where {_BUCKET} = any($3)) w on w.id = t.id collate "C"
-                where t.rev is distinct from w.rev order by t.created, 1""",
+                where (t.rev, t.assignee) is distinct from (w.rev, w.assignee) order by t.created, 1""",
             shadow,
             rules,
             portion,

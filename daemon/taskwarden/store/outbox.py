@@ -46,11 +46,14 @@ async def session(pool: Pool) -> AsyncIterator[Connection]:
 
 
 def write(statement: Statement, gate: str, deliveries: Sequence[Delivery]) -> None:
-    names = "id, channel, kind, task_id, recipient, payload, created"
+    names = "id, channel, kind, task_id, recipient, payload, created, in_digest"
     rows = statement.rows(
         "d",
-        "id text, channel text, kind text, task_id text, recipient text, payload json, created timestamptz",
-        ((d.id, d.channel, d.kind, d.task_id, d.recipient, to_json(d.payload), d.created) for d in deliveries),
+        "id text, channel text, kind text, task_id text, recipient text, payload json, created timestamptz, later bool",
+        (
+            (d.id, d.channel, d.kind, d.task_id, d.recipient, to_json(d.payload), d.created, d.in_digest)
+            for d in deliveries
+        ),
     )
     statement.step(
         "posted",
@@ -76,12 +79,13 @@ async def due(
     rows = await connection.fetch(
         f"""select {ENTRY} from taskwarden.outbox o
             where o.channel = $1 and o.due_at <= $2 and (o.recipient = any($5) and o.kind <> 'call') is not true
-              and (o.busy_until > now()) is not true
+              and (o.busy_until > now()) is not true and not o.in_digest
               {"and o.kind in ('call', 'digest') and o.kind = any($4)" if only else ""}
               and not exists (
                   select from taskwarden.outbox e
                   where e.task_id = o.task_id and e.seq < o.seq and e.channel || '' = o.channel and not e.dead
-                    and e.digest is null and ($4::text[] is null or e.kind = any($4)) offset 0)
+                    and e.digest is null and not e.in_digest
+                    and ($4::text[] is null or e.kind = any($4)) offset 0)
             order by o.failure is not null, o.due_at, o.seq limit $3""",
         channel,
         now,
@@ -166,7 +170,7 @@ async def backlog(pool: Pool) -> dict[str, tuple[int, datetime]]:
     """By channel: how many entries wait, and since when. Dead letters are not among them."""
     rows = await pool.fetch(
         """select channel, count(*), min(created) from taskwarden.outbox
-           where not dead and due_at is not null group by channel"""
+           where not dead and due_at is not null and not in_digest group by channel"""
     )
     return {channel: (count, oldest) for channel, count, oldest in rows}
 

@@ -12,18 +12,29 @@ _LOOSE = "channel = $1 and due_at is not null and kind not in ('call', 'digest')
 
 
 async def gather(
-    connection: Connection, channel: str, ripe_at: datetime, now: datetime, *, by_person: bool, most: int | None
+    connection: Connection,
+    channel: str,
+    ripe_at: datetime,
+    now: datetime,
+    *,
+    by_person: bool,
+    most: int | None,
+    all_kinds: bool,
 ) -> None:
-    """Whoever has a notice from `ripe_at` or before gets a digest of all theirs, in parts of at most `most`."""
+    """Whoever has a notice from `ripe_at` or before gets a digest of all theirs, in parts of at most `most`.
+
+    Without `all_kinds`, that is so only for the notices that asked for a digest.
+    """
+    loose = _LOOSE if all_kinds else f"{_LOOSE} and in_digest"
     if not await connection.fetchval(
-        f"select true from taskwarden.outbox where {_LOOSE} and due_at <= $2 limit 1", channel, ripe_at
+        f"select true from taskwarden.outbox where {loose} and due_at <= $2 limit 1", channel, ripe_at
     ):
         return
     await connection.execute(
         f"""with loose as (
                 select seq, id, created, reader, min(due_at) over (partition by reader) as first_due,
                        coalesce((row_number() over (partition by reader order by seq) - 1) / $5::int, 0) as part
-                from (select *, case when $4 then recipient end as reader from taskwarden.outbox where {_LOOSE}) o),
+                from (select *, case when $4 then recipient end as reader from taskwarden.outbox where {loose}) o),
             parts as (
                 select nextval(pg_get_serial_sequence('taskwarden.outbox', 'seq')) as digest, reader,
                        'digest-' || (array_agg(id order by seq))[1] as id, min(created) as created,

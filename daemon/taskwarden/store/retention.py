@@ -18,7 +18,7 @@ _OLD = {
     "outcome": "at < $3",
     "taking": "minute < $3",
     "act": "at < $3",
-    "audit": f"at < $3 and not {_IS_OPEN}",
+    "audit": f"at < $3 and action <> 'breach' and not {_IS_OPEN}",
     "receipt": f"at < $3 and not {_IS_OPEN}",
 }
 

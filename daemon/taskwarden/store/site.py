@@ -27,17 +27,20 @@ class SiteRow(NamedTuple):
     offset_at: datetime | None  # None until the engine's offset from UTC has been measured
     offset_minutes: list[int]
     offset_task_ids: list[str]
+    engine_checksum: int | None
 
 
 def new_stamp() -> int:
     return secrets.randbits(63)
 
 
-async def read(connection: Connection | Pool) -> SiteRow:
+async def read(connection: Connection | Pool, engine_checksum: str = "null") -> SiteRow:
+    """`engine_checksum` is an expression that comes along to save a round trip."""
     row = await connection.fetchrow(
-        """select stamp, serial, coalesce(reserved_until > clock_timestamp(), false), directory_version,
+        f"""select stamp, serial, coalesce(reserved_until > clock_timestamp(), false), directory_version,
                   clock_timestamp(), (select began from taskwarden.swept where not shadow),
-                  (select began from taskwarden.swept where shadow), o.at, o.minutes, o.task_ids
+                  (select began from taskwarden.swept where shadow), o.at, o.minutes, o.task_ids,
+                  {engine_checksum}
            from taskwarden.site left join taskwarden.engine_offset o using (only_row)"""
     )
     assert row is not None

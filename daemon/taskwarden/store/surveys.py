@@ -41,4 +41,6 @@ RECORDED_HOLDERS = """
     select case_id collate "default" as case_id, h.key as task, h.value ->> 2 as step, person
     from taskwarden.case_record, json_each(record -> 'holdings') h,
          unnest(array[h.value ->> 3, h.value ->> 4]) person
-    where not shadow and person is not null"""
+    where beyond_history and not shadow and person is not null"""
+# The cases with a breach on record, which the engine may have forgotten too.
+BREACHED_CASES = 'select case_id collate "default" from taskwarden.breach where not shadow'

@@ -29,7 +29,8 @@ async def stuck_deliveries(connection: Connection, before: datetime) -> list[Tal
     return await _tallies(
         connection,
         """select channel, coalesce(task_id, id), created, failure ->> 'cause' from taskwarden.outbox
-           where not dead and (due_at < $1 or (failure is not null and due_at is not null and created < $1))""",
+           where not (dead or in_digest)
+             and (due_at < $1 or (failure is not null and due_at is not null and created < $1))""",
         before,
     )
 
@@ -59,6 +60,16 @@ async def waiting_tasks(connection: Connection, shadow: bool, limit: int) -> lis
 
 async def held_deadlines(connection: Connection, shadow: bool) -> list[Tally]:
     return await _watched(connection, "deadline", "held", shadow)
+
+
+async def failing_conditions(connection: Connection, shadow: bool) -> list[Tally]:
+    """By condition."""
+    return await _tallies(
+        connection,
+        """select c.key, task_id, null::timestamptz, c.value from taskwarden.watch, json_each_text(memo -> 'conditions') c
+           where memo is not null and shadow = $1""",
+        shadow,
+    )
 
 
 async def provisional_deadlines(connection: Connection, shadow: bool) -> list[Tally]:

@@ -12,7 +12,8 @@ from taskwarden.model.watches import NO_MEMO, Memo, Watch
 
 _COLUMNS = (
     "task_id text, rev int, rules int, case_id text, pool text, holder text, waiting bool, wake_at timestamptz,"
-    " deadline timestamptz, held bool, counted bool, state json, given_by text, memo json"
+    " deadline timestamptz, held bool, counted bool, state json, given_by text, assignee text,"
+    " had_placeholder bool, memo json"
 )
 _NAMES = [column.split()[0] for column in _COLUMNS.split(",")]
 _decode_memo = msgspec.json.Decoder(Memo).decode
@@ -61,6 +62,12 @@ def write(
 def in_mode(shadow: str) -> str:
     """A condition in a form that no index serves, or a small table's would be chosen for this column alone."""
     return f"(shadow = {shadow}) is true"
+
+
+def is_unwatched(task_id: str, shadow: bool) -> str:
+    """A condition on the task whose id is this expression."""
+    row = f'task_id = {task_id} collate "C" and shadow = {shadow} and case_id is not null'
+    return f"not exists (select from taskwarden.watch where {row} offset 0)"
 
 
 def waiting_in(statement: Statement, shadow: str, cases: Collection[str]) -> str:
@@ -137,9 +144,11 @@ async def read_records(connection: Connection, shadow: bool, cases: Collection[s
 
 
 def write_records(statement: Statement, gate: str, shadow: str, records: Mapping[str, CaseRecord]) -> None:
-    rows = statement.rows("r", "id text, record json", ((id_, to_json(record)) for id_, record in records.items()))
+    values = ((id_, to_json(record), record.is_beyond_history) for id_, record in records.items())
+    rows = statement.rows("r", "id text, record json, beyond_history bool", values)
     statement.step(
         "recorded",
         f"""insert into taskwarden.case_record select {shadow}, * from {rows} where {gate}
-            on conflict (case_id, shadow) do update set record = excluded.record""",
+            on conflict (case_id, shadow) do update
+            set record = excluded.record, beyond_history = excluded.beyond_history""",
     )

@@ -1,78 +1,92 @@
 """The `allocate` handler."""
 
-from msgspec.structs import replace
+from collections.abc import Iterable
 
-from taskwarden.plugin import Assign, Context, Handler, Notice, Order, Pool, Reason, Site, Task, first_match
+from taskwarden.plugin import Assign, Context, Handler, Json, Notice, Order, Pool, Reason, Site, Task, first_match
+from taskwarden_handlers.allocate.breaches import take_from_applicant
 from taskwarden_handlers.allocate.reassignments import forget_operators_choice, is_with_operators_choice, reassign
 from taskwarden_handlers.allocate.returns import return_if_stranded
-from taskwarden_handlers.allocate.rules import PoolRule
+from taskwarden_handlers.allocate.routes import Entry, Route, Routes
+from taskwarden_handlers.allocate.routing import mark_taken, route_that_takes
+from taskwarden_handlers.allocate.rules import DEFAULT_RULE, PoolRule
 from taskwarden_handlers.allocate.search import Choice, Search
-
-_DEFAULT = PoolRule()
 
 
 class Allocate(Handler):
     can_pause = True
-    sections = {"pools": (tuple[PoolRule, ...], ())}  # noqa: RUF012
+    sections = {"pools": (tuple[PoolRule, ...], ()), "routes": (tuple[Route, ...], ())}  # noqa: RUF012
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self._rules: tuple[PoolRule, ...] = site.section("pools")
-        self._strategies = {rule.strategy: site.strategy(rule.strategy) for rule in (*self._rules, _DEFAULT)}
-        self.needs_groups = any(rule.groups for rule in self._rules)
+        self._routes = Routes.of(site)
+        self._strategies = {rule.strategy: site.strategy(rule.strategy) for rule in (*self._rules, DEFAULT_RULE)}
+        self.needs_groups = bool(self._routes) or site.section("four_eyes").on_breach == "reassign"
+        self.needs_variables = any(entry.route.variable for entry in self._routes)
         self.needs_queues = any(rule.capacity for rule in self._rules)
+
+    def rules(self) -> Iterable[str]:
+        return [entry.key for entry in self._routes if entry.route.replace]
 
     async def handle(self, ctx: Context) -> None:
         task = ctx.task
         if type(ctx.cause) is Order and ctx.cause.kind == "reassign":
             reassign(ctx, ctx.cause)
-            if ctx.task.assignee != task.assignee:
+            if ctx.task is not task:
+                if self._routes:
+                    mark_taken(ctx)
                 return
-        if task.suspended or task.delegated:
+        entry = route_that_takes(ctx, self._routes) if self._routes and not task.waits_for else None
+        if task.suspended or task.delegated or (task.assignee and ctx.in_case.is_parked):
             return
         if asked := task.waits_for:
-            self._allocate(ctx, asked, self._rule_for(task))
+            if asked.is_of_candidates:
+                asked = ctx.directory.pool_of(task.candidates)
+            self._allocate(ctx, asked, self._rule_for(task), {})
+        elif entry:
+            self._allocate_by_route(ctx, entry)
         elif task.assignee:
             ctx.state.pop("waits", None)
-            if self.needs_groups and task.pool:  # if it is released to its group, that is where it should stay
-                ctx.state["taken"] = True
-            if ctx.chose_holder and not is_with_operators_choice(ctx):
+            if ctx.must_leave_applicant:
+                take_from_applicant(ctx, self._routes)
+            elif ctx.chose_holder and not is_with_operators_choice(ctx):
                 return_if_stranded(ctx, task.assignee, self._rule_for(task).return_after_absence)
-        elif task.groups and not ctx.state.get("taken"):
-            self._allocate_for_group(ctx)
 
     def _rule_for(self, task: Task) -> PoolRule:
-        return first_match(self._rules, task) or _DEFAULT
+        return first_match(self._rules, task) or DEFAULT_RULE
 
-    def _allocate_for_group(self, ctx: Context) -> None:
-        """No placeholder is written, so the group can still claim a task that has to wait."""
-        for rule in self._rules:
-            pool = rule.only_pool
-            if pool and not set(rule.groups).isdisjoint(ctx.task.groups) and rule.fits(replace(ctx.task, pool=pool)):
-                ctx.join(pool)
-                self._allocate(ctx, pool, rule)
-                return
+    def _allocate_by_route(self, ctx: Context, entry: Entry) -> None:
+        """A task that has to wait keeps what it has, so its candidates can still claim it."""
+        if pool := entry.route.pool_for(ctx.task, ctx):
+            ctx.join(pool)
+            self._allocate(ctx, pool, entry.rule or self._rule_for(ctx.task), entry.facts())
+        else:
+            ctx.leave_waiting()
+            _report_once(ctx, Reason("no_department", entry.facts()), {"problem": "no_department"})
 
-    def _allocate(self, ctx: Context, asked: Pool, rule: PoolRule) -> None:
+    def _allocate(self, ctx: Context, asked: Pool, rule: PoolRule, origin: dict[str, Json]) -> None:
         strategy = self._strategies[rule.strategy]
         search = Search(ctx, asked, rule, strategy)
         if (choice := search.choose()) is None:
-            _leave_waiting(ctx, asked, rule, search)
+            _leave_waiting(ctx, asked, rule, search, origin)
             return
-        ctx.change(Assign(choice.person), _reason(choice, rule, search))
+        why = _reason(choice, rule, search.facts() | origin)
+        if choice.person == ctx.task.assignee and not ctx.task.waits_for:
+            ctx.keep_holder(why)
+        else:
+            ctx.change(Assign(choice.person), why)
         if choice.whose_turn:
             strategy.chosen(choice.pool, choice.whose_turn, ctx)
         ctx.tell(Notice("assigned", choice.person, {"pool": str(asked)}))
         ctx.state.pop("waits", None)
         forget_operators_choice(ctx)
-        if self.needs_groups:
-            ctx.state["taken"] = True
+        if self._routes:
+            mark_taken(ctx)
         if rule.return_after_absence:
             return_if_stranded(ctx, choice.person, rule.return_after_absence)  # arms the start of a planned one
 
 
-def _reason(choice: Choice, rule: PoolRule, search: Search) -> Reason:
-    facts = search.facts()
+def _reason(choice: Choice, rule: PoolRule, facts: dict[str, Json]) -> Reason:
     facts["pool"] = str(choice.pool)
     if choice.whose_turn is None:
         return Reason("same_person", facts)
@@ -82,18 +96,22 @@ def _reason(choice: Choice, rule: PoolRule, search: Search) -> Reason:
     return Reason("substituted", facts | {"for": choice.whose_turn.id})
 
 
-def _leave_waiting(ctx: Context, asked: Pool, rule: PoolRule, search: Search) -> None:
+def _leave_waiting(ctx: Context, asked: Pool, rule: PoolRule, search: Search, origin: dict[str, Json]) -> None:
+    facts = search.facts() | origin | {"pool": str(asked)}
     if rule.capacity and search.full:
         ctx.wait_for_room(search.full, rule.capacity)
-        why = Reason("no_room", search.facts() | {"pool": str(asked), "capacity": rule.capacity})
+        _report_once(ctx, Reason("no_room", facts | {"capacity": rule.capacity}), None)
     else:
         ctx.leave_waiting()
-        why = Reason("unassignable", search.facts() | {"pool": str(asked)})
+        _report_once(ctx, Reason("unassignable", facts), {"pool": str(asked)})
     if moment := min(search.changes_at(), default=None):
         ctx.wake_at(moment)
+
+
+def _report_once(ctx: Context, why: Reason, for_administrators: dict[str, Json] | None) -> None:
     reported = ctx.state.setdefault("waits", [])
-    if (news := f"{why.code} {asked}") not in reported:
+    if (news := f"{why.code} {why.facts.get('pool')}") not in reported:
         reported.append(news)
         ctx.note("wait", why)
-        if why.code == "unassignable":
-            ctx.tell_administrators(Notice("unassignable", None, {"pool": str(asked)}))
+        if for_administrators:
+            ctx.tell_administrators(Notice("unassignable", None, for_administrators))

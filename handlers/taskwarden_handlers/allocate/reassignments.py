@@ -9,10 +9,10 @@ def reassign(ctx: Context, order: Order) -> None:
     to, task = str(order.details.get("to", "")), ctx.task
     if refusal := _refusal(ctx, to, order.details.get("was")):
         ctx.note("refuse", refusal)
-    elif to != task.assignee:
+    elif to != str(task.waits_for or task.assignee):
         note = order.details.get("note")
         ctx.change(Assign(to), Reason("reassigned_with_note", {"note": note}) if note else Reason("reassigned"))
-        if ctx.task.holder:
+        if not ctx.task.waits_for:
             ctx.state[_CHOSEN] = to
             ctx.tell(Notice("assigned", to, {"pool": str(task.pool)} if task.pool else {}))
 

@@ -10,7 +10,7 @@ from taskwarden.plugin import Absence, Assign, Context, Reason
 
 
 def return_if_stranded(ctx: Context, holder: str, long_absence: timedelta | None) -> None:
-    if why := _stranded(ctx, holder, long_absence):
+    if ctx.task.pool and (why := _stranded(ctx, holder, long_absence)):
         ctx.change(Assign(str(ctx.task.pool)), why)
 
 

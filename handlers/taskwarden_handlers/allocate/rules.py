@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from taskwarden.plugin import Names, Period, Pool, Rule
+from taskwarden.plugin import Identifiers, Names, Period, Pool, Rule
 
 
 class PoolRule(Rule):
@@ -14,7 +14,7 @@ class PoolRule(Rule):
     skills: Names = ()
     parent_role: str | None = Field(default=None, pattern="^[^#]+$")
     same_person_again: bool = False
-    groups: Names = ()
+    groups: Identifiers = ()
     return_after_absence: Period | None = None
 
     @model_validator(mode="after")
@@ -31,3 +31,6 @@ class PoolRule(Rule):
             case ([str(role)], [str(department)]):
                 return Pool(role, department)
         return None
+
+
+DEFAULT_RULE = PoolRule()

@@ -70,7 +70,7 @@ class Search:
 
     def _same_person(self) -> Choice | None:
         person = self._ctx.directory.people.get(self._ctx.earlier_holder() or "")
-        pool = next((pool for pool in self._levels() if person and pool in person.pools), None)
+        pool = next((pool for pool in self._levels() if person in self._ctx.directory.members(pool)), None)
         if person is None or pool is None:
             return None
         if why_not := self._unsuitable(person.id) or self._no_room(person.id):

@@ -10,8 +10,9 @@ from taskwarden_handlers.escalate import newcomers
 from taskwarden_handlers.escalate.dates import keep_date
 from taskwarden_handlers.escalate.handover import HandOver, follow_pool_handover
 from taskwarden_handlers.escalate.ladder import Ladder, adopt
-from taskwarden_handlers.escalate.policies import DeadlineSettings, Plan, Policy, digest, plans_of
+from taskwarden_handlers.escalate.policies import DeadlineSettings, Plan, Policy, plans_of
 from taskwarden_handlers.escalate.progress import Progress
+from taskwarden_handlers.keys import digest
 
 SWITCHED_OFF = "off"
 
@@ -51,8 +52,12 @@ class Escalate(Handler):
         else:
             plan = self._plan_for(ctx, None) if self._policies else self._fallback
             if plan is self._fallback and (task.due is None or task.due > ctx.now) and type(ctx.cause) is not Order:
-                if task.due and not task.suspended:  # most tasks end here, and have no state
+                if task.due and not (
+                    task.suspended or ctx.in_case.is_applicants_own
+                ):  # most tasks end here, and have no state
                     ctx.watch_deadline(task.due)
+                elif task.due and not task.suspended:
+                    ctx.wake_at(task.due)
                 return
             progress = Progress()
         self._look(ctx, plan, progress)
@@ -104,7 +109,11 @@ class Escalate(Handler):
         if moved:
             ladder.rearm()
         if due := ctx.task.due:
-            ctx.watch_deadline(due, held=progress.held)
+            is_applicants = ctx.in_case.is_applicants_own
+            if is_applicants and due <= ctx.now:
+                progress.missed_by_applicant = due
+            if progress.held or not (is_applicants or due == progress.missed_by_applicant):
+                ctx.watch_deadline(due, held=progress.held)
         if progress.held:
             progress.timers = {}
             return

@@ -2,11 +2,11 @@
 
 from pydantic import field_validator
 
-from taskwarden.plugin import Assign, Context, Json, Notice, Pool, Reason, pool_named
+from taskwarden.plugin import Assign, Context, Json, Notice, Reason
 from taskwarden_handlers.escalate import newcomers
-from taskwarden_handlers.escalate.managers import answerable, department_of, manager_of
 from taskwarden_handlers.escalate.progress import Progress
-from taskwarden_handlers.escalate.steps import Firing, Step
+from taskwarden_handlers.escalate.steps import RECIPIENTS, Firing, Step, is_pool_or_role, pool_meant
+from taskwarden_handlers.managers import answerable, anyone_fit, manager_of
 
 
 class HandOver(Step):
@@ -17,8 +17,7 @@ class HandOver(Step):
     @field_validator("to")
     @classmethod
     def _names_someone(cls, to: str) -> str:
-        is_wrong_pool = to.startswith("#") and not (pool_named(to) or pool_named(f"{to}#own"))
-        if is_wrong_pool or to in ("", "holder", "owner", "administrators"):
+        if not to or (to.startswith("#") and not is_pool_or_role(to)) or (to in RECIPIENTS and to != "manager"):
             raise ValueError(f"{to!r} is none of manager, #role, #role#department or a person's id")
         return to
 
@@ -28,11 +27,11 @@ class HandOver(Step):
             return stay(firing, "delegated")
         if progress.trail[-1:] != [ctx.task.holder]:  # someone else has moved it since
             progress.trail = [ctx.task.holder] if ctx.task.holder else []
-        if self.to == ctx.task.assignee:
+        if self.to == str(ctx.task.waits_for or ctx.task.assignee):
             ctx.note("skip", firing.reason("already_there", to=self.to))
             return True
         if self.to == "manager":
-            manager, passed_over = manager_of(ctx, progress.trail)
+            manager, passed_over = manager_of(ctx, progress.trail, firing.later_steps.sole_people(ctx))
             if manager is None:
                 return stay(firing, "no_manager", passed_over=passed_over)
             return _move(firing, manager, firing.reason("to_manager", passed_over=passed_over))
@@ -44,18 +43,21 @@ class HandOver(Step):
 
     def _to_pool(self, firing: Firing) -> bool:
         ctx, trail = firing.ctx, firing.progress.trail
-        pool = pool_named(self.to) or pool_named(f"{self.to}#{department_of(ctx) or ''}")
+        pool = pool_meant(self.to, ctx)
         # A task is better off with its holder than waiting for a pool in which nobody can take it.
-        if pool is None or not _anyone_fit(ctx, pool, trail):
+        if pool is None or not anyone_fit(ctx, pool, trail):
             return stay(firing, "empty_pool", to=str(pool or self.to))
         for person in trail:
             ctx.bar(person, Reason("escalated_from"), while_waiting=True)
+        needed_later = firing.later_steps.sole_people(ctx)
+        for person in needed_later if anyone_fit(ctx, pool, {*trail, *needed_later}) else ():
+            ctx.bar(person, Reason("needed_later"), while_waiting=True)
         return _move(firing, str(pool), firing.reason("to_pool"))
 
 
 def follow_pool_handover(ctx: Context, progress: Progress) -> None:
     """Who has the task after a handover to a pool is known only once `allocate` has chosen."""
-    if progress.in_transit and (holder := ctx.task.holder):
+    if holder := _arrived_with(ctx, progress):
         if any(notice.kind == "assigned" and notice.recipient == holder for notice in ctx.notices):
             before = progress.trail[-1] if progress.trail else str(ctx.task.pool)
             ctx.tell(Notice("escalated", holder, {"from": before, "to": holder}))
@@ -63,18 +65,14 @@ def follow_pool_handover(ctx: Context, progress: Progress) -> None:
 
 
 def _note_arrival(ctx: Context, progress: Progress) -> None:
-    if progress.in_transit and (holder := ctx.task.holder):
+    if holder := _arrived_with(ctx, progress):
         progress.in_transit = False
         progress.trail.append(holder)
         newcomers.remember(ctx, holder)
 
 
-def _anyone_fit(ctx: Context, pool: Pool, earlier_holders: list[str]) -> bool:
-    return any(
-        person.id not in earlier_holders and ctx.unfit(person.id) is None
-        for department in ctx.directory.lineage(pool.department)
-        for person in ctx.directory.members(Pool(pool.role, department))
-    )
+def _arrived_with(ctx: Context, progress: Progress) -> str | None:
+    return ctx.task.holder if progress.in_transit and not ctx.task.waits_for else None
 
 
 def _move(firing: Firing, to: str, why: Reason) -> bool:
@@ -83,7 +81,7 @@ def _move(firing: Firing, to: str, why: Reason) -> bool:
     ctx.change(Assign(to), why)
     progress.pinned = progress.in_transit = True
     _note_arrival(ctx, progress)
-    for person in (before, ctx.task.holder):
+    for person in (*before, ctx.task.holder):
         if person:
             firing.tell("escalated", person, facts)
     return True
@@ -94,6 +92,6 @@ def stay(firing: Firing, problem: str, to: str | None = None, passed_over: Json 
     ctx.note("stay", firing.reason(problem, to=to, passed_over=passed_over))
     facts = {"holder": task.assignee}
     ctx.tell_administrators(Notice("unassignable", None, facts | {"problem": problem} | ({"to": to} if to else {})))
-    if task.due and task.due <= ctx.now and (person := answerable(ctx)):
+    for person in answerable(ctx) if task.due and task.due <= ctx.now else ():
         firing.tell("overdue", person, facts)
     return False

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from operator import itemgetter
 
 from taskwarden.plugin import Context, Json, Reason
+from taskwarden_handlers.escalate import restraints
 from taskwarden_handlers.escalate.handover import HandOver
 from taskwarden_handlers.escalate.policies import Plan
 from taskwarden_handlers.escalate.progress import Progress
@@ -118,7 +119,15 @@ class Ladder:
     def _fire(self, name: str, facts: dict[str, Json], merged: int = 1) -> bool:
         step = self._plan.steps[name]
         facts = {"policy": self._plan.number, "at": step.at.text} | facts
-        return step.fire(Firing(self._ctx, self._progress, facts, merged))
+        ctx, match = self._ctx, self._plan.policy.match
+        spares_applicant = ctx.in_case.is_applicants_own and not (match and match.step)
+        firing = Firing(ctx, self._progress, facts, merged, spares_applicant, self._plan.later_steps)
+        if step.decisive and (why := restraints.restraint(firing)):
+            restraints.hold_back(firing, why)
+            return False
+        if (worked := step.fire(firing)) and step.decisive:
+            restraints.note_fired(firing)
+        return worked
 
     def _is_left(self, name: str) -> bool:
         return self._progress.fired[name] < self._plan.steps[name].times

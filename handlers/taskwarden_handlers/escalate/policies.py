@@ -1,6 +1,5 @@
 """The settings: `[[policies]]` and `[deadlines]`."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,11 +7,13 @@ from typing import Annotated, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
-from taskwarden.plugin import Names, Rule, Section, SettingsError, Site, WorkingDuration, unknown_name
+from taskwarden.plugin import Identifiers, Rule, Section, SettingsError, Site, WorkingDuration, unknown_name
 from taskwarden_handlers.escalate.endings import CompleteTask, Ending, JumpToStep
 from taskwarden_handlers.escalate.handover import HandOver
+from taskwarden_handlers.escalate.later_steps import LaterSteps
 from taskwarden_handlers.escalate.steps import CallApplication, Notify, RaisePriority, Remind, Step
 from taskwarden_handlers.escalate.timing import Elapsed, Scale
+from taskwarden_handlers.keys import digest, key_of
 
 MOST_STEPS = 50
 NO_POLICY = "none"
@@ -39,7 +40,7 @@ def _step(given: object) -> Step:
 
 class DeadlineSettings(Section):
     enabled: bool = True
-    except_processes: Names = ()
+    except_processes: Identifiers = ()
 
 
 class Policy(Rule):
@@ -65,28 +66,24 @@ class Plan:
     policy: Policy
     scale: Scale
     steps: dict[str, Step]  # by a name that outlasts other changes to the ladder
+    later_steps: LaterSteps
 
 
 def plans_of(site: Site) -> dict[str, Plan]:
     """By key, in the order in which they are tried. The last fits every task."""
     plans: dict[str, Plan] = {}
+    later = LaterSteps(site)
     for number, policy in enumerate(site.section("policies"), 1):
-        # A policy stays the same one for as long as it is for the same tasks.
-        match = policy.match.model_dump(exclude_none=True) if policy.match else {}
-        key = digest([sorted((name, sorted(values)) for name, values in match.items()), policy.when])
+        key = key_of(policy)
         if key in plans:
             raise SettingsError(
                 f"Wrong setting in policies[{number}]: it is for the same tasks as policies[{plans[key].number}],"
                 " and only the first would apply, so put their steps into one."
             )
-        plans[key] = Plan(key, number, policy, _checked_scale(site, policy, number), _named(policy.steps))
+        plans[key] = Plan(key, number, policy, _checked_scale(site, policy, number), _named(policy.steps), later)
         _refuse_double_handover(plans[key])
-    plans[NO_POLICY] = Plan(NO_POLICY, None, fallback := Policy(), Elapsed(), _named(fallback.steps))
+    plans[NO_POLICY] = Plan(NO_POLICY, None, fallback := Policy(), Elapsed(), _named(fallback.steps), later)
     return plans
-
-
-def digest(value: object) -> str:
-    return hashlib.blake2b(ascii(value).encode(), digest_size=6).hexdigest()
 
 
 def _checked_scale(site: Site, policy: Policy, number: int) -> Scale:

@@ -18,6 +18,7 @@ class Progress(msgspec.Struct, omit_defaults=True):
     own: bool = False  # we wrote that date
     provisional: list[int] = []  # the years with unknown holidays that it was counted across
     held: bool = False
+    missed_by_applicant: datetime | None = None  # that deadline is no timeout of the office's, whoever has it now
     paused: timedelta = NOTHING
     paused_since: datetime | None = None
 

@@ -7,24 +7,29 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field, PlainValidator, model_validator
 
 from taskwarden.plugin import (
+    ANY,
     Call,
     Context,
     Json,
     Names,
     Notice,
     NoticeKind,
+    Pool,
     Reason,
     Section,
     SetPriority,
     Site,
     WorkingDuration,
+    pool_named,
     unknown_name,
 )
-from taskwarden_handlers.escalate.managers import answerable, manager_of
+from taskwarden_handlers.escalate.later_steps import LaterSteps
 from taskwarden_handlers.escalate.progress import Progress
 from taskwarden_handlers.escalate.timing import DUE, Position, parse_position
+from taskwarden_handlers.managers import answerable, department_of, manager_of, members_from
 
 MOST_TIMES = 100
+RECIPIENTS = ("holder", "owner", "manager", "starter", "applicant", "administrators")
 
 
 @dataclass
@@ -34,7 +39,16 @@ class Firing:
     ctx: Context
     progress: Progress
     facts: dict[str, Json]  # for the audit: which step, and what set it off
-    merged: int = 1  # how many missed ones it stands for
+    merged: int  # how many missed ones it stands for
+    spares_applicant: bool  # the task is the applicant's own, and the policy does not name its step
+    later_steps: LaterSteps
+
+    @property
+    def about_holder(self) -> dict[str, Json]:
+        """A notice's facts. A parked task is with whoever can act now."""
+        in_case = self.ctx.in_case
+        acting = in_case.acting_instead() if in_case.is_parked else ()
+        return {"holder": acting[0] if acting else self.ctx.task.assignee}
 
     def reason(self, code: str, **facts: Json) -> Reason:
         return Reason(code, self.facts | {name: fact for name, fact in facts.items() if fact})
@@ -43,6 +57,15 @@ class Firing:
         """Steps that fire together tell nobody the same thing twice."""
         if not any(notice.kind == kind and notice.recipient == person for notice in self.ctx.notices):
             self.ctx.tell(Notice(kind, person, facts))
+
+
+def pool_meant(name: str, ctx: Context) -> Pool | None:
+    """`#role#department`, or `#role` in the task's own department."""
+    return pool_named(name) or pool_named(f"{name}#{department_of(ctx) or ''}")
+
+
+def is_pool_or_role(name: str) -> bool:
+    return bool(pool_named(name) or pool_named(f"{name}#own"))
 
 
 class Step(Section):
@@ -80,12 +103,13 @@ class Step(Section):
 class Remind(Step):
     def fire(self, firing: Firing) -> bool:
         ctx = firing.ctx
-        if (person := answerable(ctx)) is None:
+        if not (people := answerable(ctx)):
             ctx.note("skip", firing.reason("nobody_to_remind"))
             return False
         facts: dict[str, Json] = {"merged": firing.merged} if firing.merged > 1 else {}
-        firing.tell("reminder", person, facts | {"holder": ctx.task.assignee})
-        ctx.note("remind", firing.reason("step", told=[person], **facts))
+        for person in people:
+            firing.tell("reminder", person, facts | firing.about_holder)
+        ctx.note("remind", firing.reason("step", told=people, **facts))
         return True
 
 
@@ -95,32 +119,55 @@ class Notify(Step):
     def fire(self, firing: Firing) -> bool:
         ctx, task = firing.ctx, firing.ctx.task
         kind: NoticeKind = "overdue" if task.due and task.due <= ctx.now else "reminder"
-        facts = {"holder": task.assignee}
-        people = (self._person(name, firing) for name in self.to if name != "administrators")
-        told = [person for person in dict.fromkeys(people) if person]
+        facts = firing.about_holder
+        names = ("holder",) if firing.spares_applicant else self.to
+        told = list(dict.fromkeys(person for name in names for person in self._people(name, firing)))
         for person in told:
             firing.tell(kind, person, facts)
         at_work = (known.active for person in told if (known := ctx.directory.people.get(person)))
-        if to_administrators := "administrators" in self.to or not any(at_work):
+        if to_administrators := "administrators" in names or not (any(at_work) or firing.spares_applicant):
             ctx.tell_administrators(Notice(kind, None, facts))
         ctx.note("notify", firing.reason("step", told=told, administrators=to_administrators))
         return True
 
-    def _person(self, name: str, firing: Firing) -> str | None:
+    def _people(self, name: str, firing: Firing) -> list[str]:
+        ctx = firing.ctx
         match name:
+            case "administrators":
+                return []
             case "holder":
-                return answerable(firing.ctx)
+                return answerable(ctx)
+            case "applicant":
+                return ctx.in_case.applicants
+            case "starter":
+                person = ctx.in_case.starter
             case "owner":
-                return firing.ctx.task.owner
+                person = ctx.task.owner
             case "manager":
-                return manager_of(firing.ctx, firing.progress.trail)[0]
-        return name
+                person = manager_of(ctx, firing.progress.trail)[0]
+            case _ if name.startswith("#"):
+                return _nearest_members(ctx, pool_meant(name, ctx) or Pool(name[1:], ANY))
+            case _:
+                person = name
+        return [person] if person else []
 
     @model_validator(mode="after")
-    def _names_no_pool(self) -> Self:
-        if any(not name or name.startswith("#") for name in self.to):
-            raise ValueError("to takes holder, owner, manager, administrators and people's ids, but no pool")
+    def _names_people(self) -> Self:
+        for name in self.to:
+            if not name or (name.startswith("#") and not is_pool_or_role(name)):
+                raise ValueError(
+                    f"{name!r} is none of {', '.join(RECIPIENTS)}, #role, #role#department or a person's id"
+                )
         return self
+
+
+def _nearest_members(ctx: Context, pool: Pool) -> list[str]:
+    """Those of the first level, from the pool's own upwards, that has any in the task's tenant."""
+    people, tenants = ctx.directory.people, (None, ctx.task.tenant)
+    for level in members_from(ctx, pool):
+        if found := [id_ for id_ in level if people[id_].active and (people[id_].tenant in tenants or not tenants[1])]:
+            return found
+    return []
 
 
 class RaisePriority(Step):

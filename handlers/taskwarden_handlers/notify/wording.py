@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import structlog
 from pydantic import AfterValidator, Field, model_validator
 
-from taskwarden.plugin import Json, Language, NoticeKind, Person, Section, Words, plain, pool_named
+from taskwarden.plugin import ANY, Json, Language, NoticeKind, Person, Section, Words, plain, pool_named
 from taskwarden_handlers.notify.phrases import PHRASES
 from taskwarden_handlers.notify.templates import render
 
@@ -121,6 +121,7 @@ class _Speaker:
             "name": plain(task["name"] or task["step"] or task["id"]),
             "case": plain(task["businessKey"] or task["caseId"]),
             "due": self._time(task["due"]) if task["due"] else "",
+            "is_held": bool(facts.get("holder") or task["assignee"]),
             "mine": self._reader is not None and self._reader.id == task["assignee"],
             "previous": self._who(facts.get("from"), names),
             "pool": self._who(facts.get("pool") or task["assignee"], names),
@@ -145,7 +146,10 @@ class _Speaker:
         if self._reader and assignee == self._reader.id:
             return self._phrases.you
         if pool := pool_named(assignee):
-            return plain(self._phrases.pool.format(role=pool.role, department=names.get(assignee, pool.department)))
+            if pool.is_of_candidates:
+                return self._phrases.candidates
+            phrase = self._phrases.pool_anywhere if pool.department == ANY else self._phrases.pool
+            return plain(phrase.format(role=pool.role, department=names.get(assignee, pool.department)))
         return plain(names.get(assignee, assignee))
 
     def _time(self, instant: str) -> str:

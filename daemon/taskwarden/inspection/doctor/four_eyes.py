@@ -4,29 +4,20 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
+from taskwarden.engine import definitions
+from taskwarden.engine.history import HistoryReader
 from taskwarden.engine.repeated_hands import repeated_hands
-from taskwarden.engine.task_search import FinishedTask, finished_tasks
 from taskwarden.engine.tasks import TaskReader
-from taskwarden.inspection.cases import read_cases, stand_in
+from taskwarden.inspection.cases import read_hands
 from taskwarden.inspection.doctor.findings import Finding, Visit, found, tally_of
-from taskwarden.inspection.doctor.hands import Hands
 from taskwarden.inspection.inspector import View
 from taskwarden.inspection.phrases import Phrase
-from taskwarden.model.cases import NO_RECORD, Case, Holding
-from taskwarden.model.causes import Look
-from taskwarden.model.decisions import Snapshot
-from taskwarden.model.people import Directory, pool_named
+from taskwarden.model.intents import Reason
 from taskwarden.model.tallies import SAMPLE
 from taskwarden.model.tasks import Task
-from taskwarden.runtime.context import ChainContext
-from taskwarden.store import surveys, watches
+from taskwarden.store import surveys
 
 CASES_AT_ONCE, TASKS_AT_ONCE = 200, 10_000
-
-_NOBODY = Directory()  # so that tenants bar nobody
-_SHARED = ("id", "process", "step", "instance_id", "tenant", "assignee", "created")
 
 
 class _Breach(NamedTuple):
@@ -38,8 +29,9 @@ class _Breach(NamedTuple):
 async def breaches(visit: Visit) -> AsyncIterator[Finding | Phrase]:
     most, largest = visit.limits.examined, visit.limits.case_tasks
     async with visit.view() as view:
-        recorded = surveys.RECORDED_HOLDERS if view.migrated else None
-        suspects = await repeated_hands(view.connection, view.layout, view.site.settings.four_eyes, recorded, most + 1)
+        recorded = (surveys.RECORDED_HOLDERS, surveys.BREACHED_CASES) if view.migrated else None
+        own = await _applicants_steps(view)
+        suspects = await repeated_hands(view.connection, view.layout, view.site.four_eyes, own, recorded, most + 1)
     if len(suspects) > most:
         yield Phrase("sampled_four_eyes", {"most": most})
     by_step: defaultdict[tuple[bool, str, str], dict[str, _Breach]] = defaultdict(dict)
@@ -54,6 +46,16 @@ async def breaches(visit: Visit) -> AsyncIterator[Finding | Phrase]:
         tally = tally_of([breach.task.id for breach in ordered], ordered[0].task.created)
         code = "four_eyes_open" if is_open else "four_eyes_done"
         yield found(code, "task", tally, process=process, step=step or None, why=ordered[0].why)
+
+
+async def _applicants_steps(view: View) -> list[tuple[str, str]]:
+    tenants = await definitions.in_use(view.connection, view.layout)
+    return [
+        (definition, step)
+        for definition, model in (await view.definitions.read(view.connection, tenants)).items()
+        for step in model.steps
+        if view.site.four_eyes.is_applicants_step(model, step, tenants[definition])
+    ]
 
 
 def _portions(suspects: list[tuple[str, int]]) -> Iterator[list[str]]:
@@ -71,57 +73,21 @@ def _portions(suspects: list[tuple[str, int]]) -> Iterator[list[str]]:
 
 async def _judge(view: View, suspects: list[str]) -> list[_Breach]:
     await view.go_by_key()
-    cases = await read_cases(view, [stand_in(case_id, view.now) for case_id in suspects])
-    holdings = [holding for case in cases.values() for holding in case.holdings.values()]
-    breaches = await _of_open(view, cases, [holding.task_id for holding in holdings if holding.is_open])
-    ended = await finished_tasks(view.connection, view.layout, [h.task_id for h in holdings if not h.is_open])
-    completed = {task.id: task for task in ended if task.completed}
-    return [*breaches, *(breach for case in cases.values() for breach in _of_completed(view, case, completed))]
-
-
-async def _of_open(view: View, cases: dict[str, Case], ids: list[str]) -> list[_Breach]:
-    tasks, _ = await TaskReader(view.layout).read(view.connection, ids)
-    watched = await watches.read(view.connection, view.shadow, ids) if view.migrated else {}
-    hands = {case_id: Hands.of_case(case) for case_id, case in cases.items()}
-    breaches: list[_Breach] = []
-    came_again: list[tuple[Task, list[Holding]]] = []
-    for task in tasks.values():
-        if watch := watched.get(task.id):
-            task = replace(task, pool=pool_named(watch.pool))
-        others = hands[task.case_id].beside(task.id, task.holder or "")
-        if why := _bar(view, cases[task.case_id], others, task, task.holder):
-            breaches.append(_Breach(task, True, why))
-        elif others and task.holder:
-            came_again.append((task, others))
-    # What looks like a send-back may be another copy in the same round of a countersign.
-    with_rounds = await read_cases(view, [task for task, _ in came_again])
-    for task, others in came_again:
-        if why := _bar(view, with_rounds[task.case_id], others, task, task.holder):
-            breaches.append(_Breach(task, True, why))
+    connection, layout = view.connection, view.layout
+    holdings = [h for hands in (await read_hands(view, suspects)).values() for h in hands.holdings.values()]
+    tasks, _ = await TaskReader(layout).read(connection, [held.task_id for held in holdings if held.is_open])
+    ended = await HistoryReader(layout).read(connection, [held.task_id for held in holdings if not held.is_open])
+    completed = {task_id: past.task for task_id, past in ended.items() if past.completed}
+    cases = await read_hands(view, suspects, tasks.values())
+    breaches = [
+        _Breach(task, True, _phrase(why, task.holder))
+        for task in tasks.values()
+        if task.holder and (why := cases[task.case_id].breach(task.holder, task))
+    ]
+    for hands in cases.values():
+        breaches += (_Breach(task, False, _phrase(why, person)) for task, person, why in hands.past_breaches(completed))
     return breaches
 
 
-def _of_completed(view: View, case: Case, completed: dict[str, FinishedTask]) -> Iterator[_Breach]:
-    """Each is judged by the tasks that began earlier and have ended: of a pair, the other is the breach."""
-    earlier, blank = Hands(), stand_in(case.id, view.now)
-    ended = [holding for holding in case.holdings.values() if not holding.is_open]
-    for holding in sorted(ended, key=lambda held: (held.began, len(held.task_id), held.task_id)):
-        if done := completed.get(holding.task_id):
-            task = replace(blank, **{name: getattr(done, name) for name in _SHARED})
-            # Applications often complete a task under an account of their own, so the assignee comes first.
-            person = task.holder or holding.completer
-            if why := _bar(view, case, earlier.beside(task.id, person or ""), task, person):
-                yield _Breach(task, False, why)
-        earlier.add(holding)
-
-
-def _bar(view: View, case: Case, others: list[Holding], task: Task, person: str | None) -> Phrase | None:
-    """Why the person is barred, by the case itself or by one of these other holdings."""
-    if not person:
-        return None
-    for holdings in [{other.task_id: other} for other in others] or [{}]:
-        part = replace(case, holdings=holdings, participants=set(), record=NO_RECORD)
-        snapshot = Snapshot(view.now, _NOBODY, {}, cases={case.id: part})
-        if why := ChainContext(view.site, snapshot, task, None, Look(task.id)).barred(person):
-            return Phrase(why.code, {**why.facts, "person": person})
-    return None
+def _phrase(why: Reason, person: str) -> Phrase:
+    return Phrase(why.code, {**why.facts, "person": person})

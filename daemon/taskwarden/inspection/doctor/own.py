@@ -26,6 +26,8 @@ async def work(visit: Visit) -> AsyncIterator[Finding]:
             yield found("deadline_held", "task", tally)
         for tally in await troubles.provisional_deadlines(connection, view.shadow):
             yield found("deadline_provisional", "task", tally)
+        for tally in await troubles.failing_conditions(connection, view.shadow):
+            yield found("condition_failed", "task", tally, when=tally.key, error=tally.detail)
         for tally in await troubles.locked_tasks(connection, view.shadow, long_ago, view.now):
             yield found("task_locked", "task", tally)
         offsets = measured(await site_row.read(connection))

@@ -47,17 +47,21 @@ async def pools(visit: Visit) -> AsyncIterator[Finding | Phrase]:
     ids = list(dict.fromkeys([*(key.id for key in keys), *seen_waiting]))[:most]
     stuck: list[Task] = []
     neglected: list[Task] = []
+    awaited: dict[str, str | None] = {}
     for start in range(0, len(ids), AT_ONCE):
         async with visit.view() as view:
             snapshot = await visit.inspector.snapshot(view, ids[start : start + AT_ONCE])
         waiting = [snapshot.tasks[id_] for id_ in ids[start : start + AT_ONCE] if id_ in snapshot.tasks]
         decision = await look_at_all(view.site, snapshot)
+        awaited |= {task.id: snapshot.watches[task.id].pool for task in waiting if task.assignee}
         given = {change.after.id for change in decision.changes if change.after.holder}
-        stuck += (task for task in waiting if hindrances(snapshot.watches[task.id], None)[0])
+        stuck += (task for task in waiting if hindrances(snapshot.watches[task.id], task.assignee)[0])
         neglected += (task for task in waiting if task.id in given and task.created < view.now - visit.limits.patience)
     for code, tasks in (("unassignable", stuck), ("not_allocated", neglected if allocating else [])):
         if tasks:
-            named = _some(list(dict.fromkeys(task.assignee or ", ".join(task.groups) for task in tasks)))
+            named = _some(
+                list(dict.fromkeys(awaited.get(task.id) or task.assignee or ", ".join(task.groups) for task in tasks))
+            )
             yield found(code, "task", tally_of([task.id for task in tasks], tasks[0].created), pools=named)
 
 

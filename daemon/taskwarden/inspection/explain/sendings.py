@@ -11,6 +11,7 @@ KINDS: dict[str, Bilingual] = {
     "reminder": ("reminder", "催办提醒"),
     "overdue": ("overdue notice", "超时通知"),
     "escalated": ("notice of escalation", "升级通知"),
+    "breach": ("notice of a breach", "回避违规通知"),
     "unassignable": ("alert", "待处理告警"),
     "digest": ("digest", "任务汇总"),
     "call": ("call", "调用"),

@@ -2,11 +2,13 @@
 
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from taskwarden.database import Database
+from taskwarden.engine.definitions import Definitions
 from taskwarden.engine.layout import Layout
 from taskwarden.model.intents import Json
 from taskwarden.model.people import Directory
@@ -36,6 +38,10 @@ class Examination:
     database: Database = field(init=False)
     server: Server = field(init=False)
     layout: Layout = field(init=False)
+
+    @cached_property
+    def definitions(self) -> Definitions:
+        return Definitions(self.layout)
 
 
 NEEDS = {

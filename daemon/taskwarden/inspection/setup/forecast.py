@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from taskwarden.engine import survey
 from taskwarden.engine.cases import CaseReader
+from taskwarden.engine.links import add_applicants, add_candidates
 from taskwarden.engine.tasks import TaskReader
 from taskwarden.engine.variables import read_variables
 from taskwarden.inspection.setup.findings import Examination, Finding
-from taskwarden.model.cases import Case, Holding
+from taskwarden.model.cases import Case
 from taskwarden.model.causes import Look
 from taskwarden.model.decisions import Arrival, Snapshot
 from taskwarden.model.intents import Json
@@ -101,7 +102,13 @@ async def _read(seen: Examination, ids: Sequence[str]) -> Snapshot:
         if tasks and seen.site.needs_variables:
             for task_id, variables in (await read_variables(connection, seen.layout, tasks.values())).items():
                 tasks[task_id] = replace(tasks[task_id], variables=variables)
-        snapshot.tasks, snapshot.cases = tasks, await CaseReader(seen.layout).read(connection, tasks.values())
+        await add_candidates(connection, seen.layout, tasks, list(tasks))
+        snapshot.tasks = tasks
+        snapshot.cases, snapshot.models = await CaseReader(seen.layout, seen.definitions).read(
+            connection, tasks.values()
+        )
+        if names := seen.site.four_eyes.applicant:
+            await add_applicants(connection, seen.layout, snapshot.cases.values(), names)
         if "schema" in seen.known:
             snapshot.watches = await watches.read(connection, False, ids)
             snapshot.live_since = await site_row.live_since(connection, False)
@@ -127,5 +134,5 @@ def _task_for(match: Match, now: datetime) -> Task:
 
 
 def _alone(seen: Examination, task: Task) -> Snapshot:
-    case = Case(task.case_id, None, {task.instance_id}, {task.id: Holding.of_open(task)}, set(), set(), {})
+    case = Case.of_one(task)
     return Snapshot(task.created, seen.directory, {}, tasks={task.id: task}, cases={case.id: case})

@@ -16,13 +16,13 @@ async def assignments(seen: Examination) -> AsyncIterator[Finding]:
     if not settings.engine.by_sql:
         yield Finding("ok", "Every change goes by REST, so all the engine's listeners run.")
         return
-    models = definitions.Definitions(seen.layout)
-    found = sorted(await models.learn(pool, await definitions.in_use(pool, seen.layout)))
+    models = await seen.definitions.read(pool, await definitions.in_use(pool, seen.layout))
+    found = sorted(listened := definitions.with_listeners(models))
     if not found:
         yield Finding("ok", "No process model in use has an assignment listener, so changes go by SQL.")
         return
     more = [f"So do {len(found) - NAMED_AT_MOST:,} more."] if len(found) > NAMED_AT_MOST else []
-    text = " ".join([*(f"{models.listened[definition]}." for definition in found[:NAMED_AT_MOST]), *more])
+    text = " ".join([*(f"{listened[definition]}." for definition in found[:NAMED_AT_MOST]), *more])
     facts = {"definitions": found}
     if settings.engine.write == "sql":
         yield Finding("warning", f'{text} With engine.write = "sql", our assignments skip it.', facts=facts)

@@ -46,8 +46,9 @@ async def simulate(
         people = await directory.read(connection)
     if not people.people:
         raise TaskwardenError("The directory is empty: run `taskwarden directory import` or `directory sync` first.")
-    replay, first = Replay(site, people, until), None
-    async with aclosing(Scripts(site, database, layout, people, infer_pools).pages(since, until, progress)) as pages:
+    scripts = Scripts(site, database, layout, people, infer_pools)
+    replay, first = Replay(site, people, scripts.models, until), None
+    async with aclosing(scripts.pages(since, until, progress)) as pages:
         async for page in pages:
             for script in page:
                 first = first or script.arrival.created
@@ -76,9 +77,9 @@ async def simulate(
 def _as_live(site: Site) -> Site:
     """Nothing is sent, so no notice is put together. A handler that is slow holds nobody up, so it has no limit."""
     live = copy.copy(site)
-    live.routes = [
-        replace(route, handlers=tuple(named for named in route.handlers if named[0] != "notify"), seconds=None)
-        for route in site.routes
+    live.chains = [
+        replace(chain, handlers=tuple(named for named in chain.handlers if named[0] != "notify"), seconds=None)
+        for chain in site.chains
     ]
     live.settings = site.settings.model_copy(update={"shadow": False})
     return live

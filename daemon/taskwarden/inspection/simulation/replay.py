@@ -13,6 +13,7 @@ from taskwarden.inspection.simulation.scripts import Script
 from taskwarden.model.cases import Case, Holding
 from taskwarden.model.decisions import Decision, Snapshot
 from taskwarden.model.people import Directory, Pool, pool_named
+from taskwarden.model.processes import UNKNOWN_PROCESS, Process
 from taskwarden.model.queues import heads_wanted
 from taskwarden.model.tasks import Task
 from taskwarden.model.watches import AuditEntry
@@ -28,13 +29,13 @@ ONE_FEWER = Workload(-1)
 
 
 class Replay:
-    def __init__(self, site: Site, directory: Directory, until: datetime) -> None:
+    def __init__(self, site: Site, directory: Directory, models: dict[str, Process], until: datetime) -> None:
         self.happened, self.simulated = Count(), Count()
         self.failed_tasks = 0
         self.first_failure: str | None = None
         self._site = site
         self._until = until
-        self._state = Snapshot(ALWAYS, directory, dict.fromkeys(site.rule_keys(), ALWAYS))
+        self._state = Snapshot(ALWAYS, directory, dict.fromkeys(site.rule_keys(), ALWAYS), models=models)
         self._agenda: list[tuple[datetime, int, str]] = []
         self._open: dict[str, Script] = {}
         self._unallocated: dict[str, Pool] = {}
@@ -50,15 +51,15 @@ class Replay:
         self._open[task.id] = script
         self._enter(task, script)
         decision = await self._look(task.created, [task.id])
-        if pool := task.pool or pool_named(state.watches[task.id].pool if task.groups else None):
+        if pool := task.pool or pool_named(state.watches[task.id].pool):
             self._unallocated[task.id] = pool
             self._count_real_allocation(script, pool)
-        elif task.groups:  # no pool takes that group's tasks, so it is claimed as it really was
+        elif not task.assignee and script.origin.person:  # no route takes it, so it is claimed as it really was
             self._enter(replace(state.tasks[task.id], assignee=script.origin.person), script)
             self._plan(task.created, WAKE, task.id)
         if script.past.ended and not (pool and _is_work(script)):
             self._plan_end(script, script.past.ended)
-        self.happened.ending(task, script.past.task.due, self._real_end(script))
+        self.happened.ending(task, self._offices(script.past.task.due, script), self._real_end(script))
         if changes := script.origin.our_changes:
             self.happened.totals.escalations += sum(map(_is_escalation, changes))
         self._follow(decision)
@@ -66,23 +67,22 @@ class Replay:
     async def finish(self) -> None:
         await self._run_to(self._until)
         for task in self._state.tasks.values():
-            self._count_end(task, self._until)
+            self._count_end(task, self._open[task.id], self._until)
 
     def _enter(self, task: Task, script: Script) -> None:
         state = self._state
         state.tasks[task.id] = task
         if (case := state.cases.get(task.case_id)) is None:
-            case = script.case_so_far or Case(task.case_id, script.past.starter, set(), {}, set(), set(), {})
+            case = script.case_so_far or Case(task.case_id, script.past.starter)
             if case.holdings:
-                case.holdings = {id_: h for id_, h in case.holdings.items() if h.began and h.began < task.created}
+                earlier = (held for held in case.holdings.values() if held.began and held.began < task.created)
+                case.holdings = {held.task_id: replace(held, is_open=False) for held in earlier}
             state.cases[task.case_id] = case
             if ended := _end_of_case(script):
                 self._plan(ended, CASE_END, case.id)
         if script.applicants:
             case.applicants = tuple({*case.applicants, *script.applicants})
-        case.holdings[task.id] = Holding(
-            task.id, task.instance_id, task.step, task.assignee, None, None, task.created, True
-        )
+        case.holdings[task.id] = replace(Holding.of_open(task), began=task.created)
 
     def _plan(self, at: datetime, kind: int, subject: str) -> None:
         if at <= self._until:
@@ -119,9 +119,9 @@ class Replay:
         state, script = self._state, self._open.pop(task_id)
         task = state.tasks.pop(task_id)
         holdings = state.cases[task.case_id].holdings
-        holdings[task_id] = replace(holdings[task_id], is_open=False)
+        holdings[task_id] = replace(holdings[task_id], is_open=False, ended=at, cancelled=not script.past.completed)
         self._failing.discard(task_id)
-        self._count_end(task, at)
+        self._count_end(task, script, at)
         return script
 
     def _forget(self, case_id: str) -> None:
@@ -141,13 +141,12 @@ class Replay:
     def _follow(self, decision: Decision) -> None:
         """Do what the daemon's write and its timers would."""
         now, state = decision.now, self._state
-        for change in decision.changes:
-            task = change.after
-            if task.holder and (pool := self._unallocated.pop(task.id, None)):
-                self.simulated.allocation(pool, task.holder, task.created, now)
-                if (ended := (script := self._open[task.id]).past.ended) and _is_work(script):
-                    self._plan_end(script, now + (ended - min(script.origin.given_at or task.created, ended)))
         for task_id, watch in decision.watches.items():
+            if watch and watch.holder and not watch.waiting and (pool := self._unallocated.pop(task_id, None)):
+                script = self._open[task_id]
+                self.simulated.allocation(pool, watch.holder, created := script.arrival.created, now)
+                if (ended := script.past.ended) and _is_work(script):
+                    self._plan_end(script, now + (ended - min(script.origin.given_at or created, ended)))
             (self._waiting.add if watch and watch.waiting else self._waiting.discard)(task_id)
             if watch and watch.wake_at and task_id not in decision.failures:
                 ends = self._open[task_id].ends if task_id in self._open else None
@@ -175,8 +174,16 @@ class Replay:
             found += (task_id for task_id in state.cases[case_id].holdings if task_id in self._waiting)
         return found
 
-    def _count_end(self, task: Task, at: datetime) -> None:
-        self.simulated.ending(task, task.due, at)
+    def _offices(self, due: datetime | None, script: Script) -> datetime | None:
+        """The deadline, unless it is the applicant's own."""
+        task = script.arrival
+        if due and task.holder and task.holder in (script.past.starter, *script.applicants):
+            model = self._state.models.get(task.definition_id, UNKNOWN_PROCESS)
+            return None if self._site.four_eyes.is_applicants_step(model, task.step, task.tenant) else due
+        return due
+
+    def _count_end(self, task: Task, script: Script, at: datetime) -> None:
+        self.simulated.ending(task, self._offices(task.due, script), at)
         if pool := self._unallocated.pop(task.id, None):
             self.simulated.allocation(pool, None, task.created, at)
 

@@ -11,12 +11,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from taskwarden.database import Connection, Database
+from taskwarden.engine.definitions import Definitions
 from taskwarden.engine.history import HistoryReader, PastTask
 from taskwarden.engine.layout import Layout
 from taskwarden.engine.trails import TrailReader
 from taskwarden.inspection.origins import Origin, applicants, read_origins
 from taskwarden.model.cases import Case
 from taskwarden.model.people import Directory, Pool
+from taskwarden.model.processes import Process
 from taskwarden.model.tasks import Task
 from taskwarden.site import Site
 
@@ -44,6 +46,8 @@ class Scripts:
         self._directory = directory
         self._infer_pools = infer_pools
         self._history = HistoryReader(layout)
+        self._definitions = Definitions(layout)
+        self.models: dict[str, Process] = {}  # of the tasks that have been read so far
 
     async def pages(
         self, since: datetime | None, until: datetime, progress: Progress
@@ -85,13 +89,17 @@ class Scripts:
             origins = await read_origins(connection, trails, [past.task for past in pasts.values()])
             scripts = [self._script(pasts[id_], origins[id_]) for id_ in ids if id_ in pasts]
             if self._site.needs_groups:
-                groups = await trails.groups(connection, ids)
+                offers = await trails.offers(connection, ids)
                 for script in scripts:
-                    if (own := groups.get(script.arrival.id)) and not script.origin.pool:
-                        script.arrival = replace(script.arrival, assignee=None, groups=own)
+                    if (offer := offers.get(script.arrival.id)) and not script.origin.pool:
+                        groups, users = tuple(offer.groups), tuple(offer.users)
+                        script.arrival = replace(script.arrival, assignee=None, groups=groups, candidates=users)
+            self.models |= await self._definitions.read(
+                connection, (past.task.definition_id for past in pasts.values())
+            )
             await self._add_variables(connection, scripts)
             if early := [s.past for s in scripts if since and s.past.case_began and s.past.case_began < since]:
-                cases = await self._history.cases_at_creation(connection, early)
+                cases, _ = await self._history.cases_at_creation(connection, early)
                 for script in scripts:
                     script.case_so_far = cases.get(script.arrival.id)
         return scripts

@@ -4,7 +4,7 @@ import msgspec
 
 from taskwarden.model.intents import Json, Reason
 from taskwarden.model.watches import AuditEntry
-from taskwarden.model.wording.phrases import ACTIONS, ESCALATIONS, OCCASIONS, REASONS
+from taskwarden.model.wording.phrases import ACTIONS, DEPARTMENT_SOURCES, ESCALATIONS, OCCASIONS, REASONS
 from taskwarden.model.wording.voices import NameOf, Voice
 
 _decode_reason = msgspec.json.Decoder(Reason).decode
@@ -64,6 +64,8 @@ def words(reason: Reason, voice: Voice) -> str:
         named = {name: voice.assignee(str(facts[name])) for name in _NAMING_FACTS if name in facts}
         if "strategy" in facts:
             named["strategy"] = voice.strategy(str(facts["strategy"]))
+        if reason.code == "breach":
+            named["why"] = words(msgspec.convert(facts["why"], Reason), voice)
         return voice.say(REASONS[reason.code], **facts | named | _occasion(facts, voice))
     except (KeyError, ValueError):
         return reason.code.replace("_", " ")
@@ -71,12 +73,26 @@ def words(reason: Reason, voice: Voice) -> str:
 
 def remarks(reason: Reason, voice: Voice) -> list[str]:
     found = []
+    if route := reason.facts.get("route"):
+        found.append(_about_route(str(route), reason.facts.get("department_of"), voice))
+    if reason.code == "breach" and reason.facts.get("administrators"):
+        found.append(voice.say(ACTIONS["report"]))
     if merged := reason.facts.get("merged"):
         found.append(voice.say(("it stands for {n} that fell due together", "合并了同时到期的 {n} 次"), n=merged))
     if years := voice.listing(listed(reason.facts.get("provisional"))):
         unknown = ("the holidays of {years} are not yet known", "{years} 年的节假日安排尚未确定")
         found.append(voice.say(unknown, years=years))
     return found
+
+
+def _about_route(route: str, source: Json, voice: Voice) -> str:
+    said = voice.say(("its route is {route}", "适用的路由规则：{route}"), route=route)
+    if not isinstance(source, str):
+        return said
+    source = voice.say(DEPARTMENT_SOURCES[source]) if source in DEPARTMENT_SOURCES else source
+    return voice.say(
+        ("{said}, with the department from {source}", "{said}，部门取自{source}"), said=said, source=source
+    )
 
 
 def listed(fact: Json) -> list[str]:

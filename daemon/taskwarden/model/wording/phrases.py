@@ -23,6 +23,9 @@ ACTIONS: dict[str, Bilingual] = {
     "skip": ("nothing done", "不作处理"),
     "hold": ("deadline held", "暂缓超时处理"),
     "release": ("deadline released", "恢复超时处理"),
+    "breach": ("four eyes breached", "违反回避规则"),
+    "leave": ("left with its holder", "保留原办理人"),
+    "skip_rule": ("a rule was passed over", "跳过一条规则"),
     "report": ("told the administrators", "通知管理员"),
 }
 ESCALATIONS: dict[str, Bilingual] = {
@@ -42,6 +45,15 @@ REASONS: dict[str, Bilingual] = ESCALATIONS | {
         "everyone who could take it in {pool} holds {capacity} or more",
         "{pool}中可以办理的人员在办任务均已达到 {capacity} 项",
     ),
+    "no_department": ("its route cannot tell the department", "路由规则无法确定部门"),
+    "before_route": ("it was created before the route went live", "任务创建于路由规则生效之前"),
+    "creation_in_doubt": ("the time of its creation is in doubt", "任务的创建时间存疑"),
+    "may_have_moved": ("it may have been claimed or passed on", "任务可能已被认领或转交"),
+    "named_signer": ("the application named this signer", "会签人由应用指定"),
+    "condition_failed": ("the condition {when} fails here: {cause}", "条件 {when} 在此任务上出错：{cause}"),
+    "breach": ("{holder} {why}", "{holder}{why}"),
+    "applicant_had_it": ("it is the own case of {holder}", "{holder}是本业务的申请人"),
+    "nowhere_to_go": ("it has no pool, and {holder} has no manager", "任务没有人员池，{holder}也没有可以接手的上级"),
     "undone": ("an operator undid what Taskwarden had done", "操作员撤销了此前的自动改派"),
     "holder_left": ("{holder} has left", "{holder}已离职"),
     "holder_away": ("{holder} is away for long", "{holder}长期不在岗"),
@@ -58,6 +70,8 @@ REASONS: dict[str, Bilingual] = ESCALATIONS | {
     "lacks_skills": ("lacks a skill", "缺少所需技能"),
     "full": ("holds {load} already", "已有 {load} 项在办任务"),
     "held_step": ("has or had step {step}", "经办本业务的“{step}”环节"),
+    "may_have_held_step": ("may have completed step {step}", "可能办理了本业务的“{step}”环节"),
+    "needed_later": ("alone can take a later step", "是后续环节唯一的办理人"),
     "owns_step": ("owns step {step}", "是本业务“{step}”环节的委派人"),
     "took_part": ("took part in the case", "参与过本业务"),
     "other_tenant": ("belongs to another tenant", "属于其他租户"),
@@ -76,6 +90,12 @@ REASONS: dict[str, Bilingual] = ESCALATIONS | {
     "nobody_to_remind": ("{occasion}, but nobody has it who could be reminded", "{occasion}，但没有可以催办的办理人"),
     "already_there": ("{occasion}, but it is with {to} already", "{occasion}，但任务已在{to}处"),
     "delegated": ("{occasion}, but it is delegated", "{occasion}，但任务正在委派中"),
+    "parked": ("{occasion}, but it waits for an added signer", "{occasion}，但任务正在等待加签"),
+    "applicants_own": ("{occasion}, but it is the applicant's own step", "{occasion}，但这是申请人本人的环节"),
+    "other_copy": (
+        "{occasion}, but any one may sign, and another copy escalates",
+        "{occasion}，但或签只升级其中一个任务",
+    ),
     "no_manager": ("{occasion}, but no manager can take it", "{occasion}，但没有可以接手的上级"),
     "person_unfit": ("{occasion}, but {to} cannot take it", "{occasion}，但{to}无法接手"),
     "empty_pool": (
@@ -111,6 +131,12 @@ OCCASIONS: dict[str, Bilingual] = {
     "share": ("{share} of its time has gone", "办理时限已过 {share}"),
     "+": ("it is {length} past its deadline", "已超时 {length}"),
     "-": ("it is {length} before its deadline", "距办理期限还有 {length}"),
+}
+DEPARTMENT_SOURCES: dict[str, Bilingual] = {
+    "starter": ("the starter", "发起人"),
+    "applicant": ("the applicant", "申请人"),
+    "assignee": ("the person whom the application chose", "应用指定的办理人"),
+    "previous": ("the last step's holder", "上一环节的办理人"),
 }
 STRATEGIES: dict[str, Bilingual] = {
     "round_robin": ("round robin", "轮流分配"),

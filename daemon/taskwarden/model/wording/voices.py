@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 
 from taskwarden.model.durations import parse_duration
 from taskwarden.model.notices import Language
-from taskwarden.model.people import Directory, pool_named
+from taskwarden.model.people import ANY, Directory, pool_named
 from taskwarden.model.wording.phrases import STRATEGIES, UNITS, Bilingual
 
 NameOf = Callable[[str], str]
@@ -27,7 +27,9 @@ class Voice:
         return self.say((", ", "、")).join(parts)
 
     def assignee(self, assignee: str) -> str:
-        return assignee if pool_named(assignee) else self._name_of(assignee)
+        if (pool := pool_named(assignee)) and pool.is_of_candidates:
+            return self.say(("its candidates", "候选人"))
+        return assignee if pool else self._name_of(assignee)
 
     def department(self, department: str) -> str:
         return department
@@ -53,6 +55,8 @@ class OfficeVoice(Voice):
     def assignee(self, assignee: str) -> str:
         """With the id, because two people may have one name."""
         if pool := pool_named(assignee):
+            if pool.is_of_candidates:
+                return super().assignee(assignee)
             place = self.department(pool.department)
             return self.say(("the {role} pool of {place}", "{place}的{role}岗位"), role=pool.role, place=place)
         name = self._name_of(assignee)
@@ -61,6 +65,8 @@ class OfficeVoice(Voice):
         return self.say(("{name} ({id})", "{name}（{id}）"), name=name, id=assignee)
 
     def department(self, department: str) -> str:
+        if department == ANY:
+            return self.say(("all departments", "所有部门"))
         known = self._directory.departments.get(department)
         return known.name if known and known.name else department
 

@@ -29,6 +29,7 @@ ROUND = timedelta(seconds=1)
 ENTRIES_A_ROUND = 200
 DIGESTS_A_ROUND = 10
 LARGEST_DIGEST = 500
+USUAL_GATHERING = timedelta(hours=1)  # for a notice that asks for a digest, on a channel that has none of its own
 PROBE_EVERY = timedelta(seconds=1)  # a service that is down gets one message this often, not the whole backlog
 
 log = structlog.get_logger()
@@ -96,10 +97,13 @@ class Courier:
         only = ["call"] if quiet else ["call", "digest"] if gathers_for else None
         wanted = 1 if self._down else DIGESTS_A_ROUND if gathers_for else ENTRIES_A_ROUND
         async with outbox.session(self._pool) as connection:
-            if gathers_for and not quiet:
+            if not quiet:
                 by_person = self.channel.audience != "group"
                 most = None if self._sorter.totals_only else LARGEST_DIGEST
-                await outbox_digests.gather(connection, name, now - gathers_for, now, by_person=by_person, most=most)
+                ripe_at = now - (gathers_for or USUAL_GATHERING)
+                await outbox_digests.gather(
+                    connection, name, ripe_at, now, by_person=by_person, most=most, all_kinds=bool(gathers_for)
+                )
             room = await self._pace.room(connection, now, wanted)
             entries = await outbox.due(connection, name, now, room, only=only, but_for=self._pace.sated(now))
             if not entries:

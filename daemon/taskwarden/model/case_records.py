@@ -1,0 +1,122 @@
+"""Joins what the engine shows of a case with what we recorded of it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from taskwarden.model.cases import Case, Holding, Rounds
+from taskwarden.model.four_eyes import FourEyesSettings
+from taskwarden.model.processes import UNKNOWN_PROCESS, Process
+from taskwarden.model.tasks import Task
+
+Holdings = dict[str, Holding]
+
+
+def known_holdings(
+    case: Case, in_hand: Iterable[Task], settings: FourEyesSettings, models: Mapping[str, Process]
+) -> Holdings:
+    """One for each task, in the order in which we first saw them. Those that have ended are fit to be recorded."""
+    known = {
+        task_id: replace(ours, is_open=False) if ours.is_open else ours
+        for task_id, ours in case.record.holdings.items()
+    }
+    for task_id, theirs in case.holdings.items():
+        known[task_id] = joined(case, theirs, known.get(task_id))
+    continued = set()
+    for task in in_hand:
+        rounds, holding = case.rounds.get(task.id), known[task.id]
+        if holding.copies != (copies := rounds.copies if rounds else ()):
+            known[task.id] = holding = replace(holding, copies=copies)
+        if rounds and rounds.completed and copies[-1].round not in continued:
+            continued.add(copies[-1].round)
+            _continue_round(known, holding, rounds)
+        if task.candidates and not case.has_history and _no_step_went_unseen(known, task, models):
+            known[task.id] = replace(holding, candidates=task.candidates)
+    if case.participants:
+        _weigh_participants(case, known, settings, models)
+    return known
+
+
+def joined(case: Case, theirs: Holding, ours: Holding | None) -> Holding:
+    calls = "" if theirs.instance_id == case.id else case.calls.get(theirs.instance_id or "")
+    if ours is None:
+        return replace(theirs, calls=calls, in_history=not theirs.is_open, settled=not theirs.is_open)
+    if ours.settled and not theirs.is_open:
+        return ours
+    # Ours counts too where history did not show it: a choice on its way to the engine, or a write past the engine.
+    overruled = ours.in_history or (ours.in_shadow and theirs.holder is not None)
+    other = None if overruled or ours.holder == theirs.holder else ours.holder
+    stands_in = other is not None and theirs.holder is None and not theirs.is_open
+    return replace(
+        theirs,
+        assignee=other if stands_in else theirs.assignee,
+        owner=theirs.owner or (None if ours.in_history or theirs.is_open else ours.owner),
+        in_shadow=stands_in and ours.in_shadow,
+        calls=ours.calls if calls is None else calls,
+        copies=ours.copies,
+        in_history=ours.in_history and not theirs.is_open,
+        settled=not theirs.is_open,
+        presumed=(*ours.presumed, other) if other and not stands_in else ours.presumed,
+        candidates=ours.candidates,
+    )
+
+
+def _continue_round(known: Holdings, copy: Holding, rounds: Rounds) -> None:
+    """A migration gives a round new executions and new tasks, but keeps its count of those completed."""
+    signed = [
+        held
+        for held in known.values()
+        if (held.instance_id, held.step) == (copy.instance_id, copy.step)
+        and not (held.is_open or held.cancelled or held.parent_id)
+    ]
+    *around, own = rounds.copies
+    elsewhere = [held for held in signed if not (held.copies and held.copies[-1].round == own.round)]
+    if (missing := rounds.completed - (len(signed) - len(elsewhere))) > 0:
+        for held in sorted(elsewhere, key=lambda held: str(held.ended or held.began or ""))[-missing:]:
+            known[held.task_id] = replace(held, copies=(*around, own._replace(id=held.task_id)))
+
+
+def _no_step_went_unseen(known: Holdings, task: Task, models: Mapping[str, Process]) -> bool:
+    model = models.get(task.definition_id, UNKNOWN_PROCESS)
+    here = [held for held in known.values() if held.instance_id == task.instance_id]
+    open_steps = {held.step for held in here if held.is_open and held.step}
+    seen = {held.step for held in here if not held.names_nobody}
+    return task.step in model.steps and model.steps_on_the_way_to(open_steps) <= seen
+
+
+def _weigh_participants(case: Case, known: Holdings, settings: FourEyesSettings, models: Mapping[str, Process]) -> None:
+    """The engine makes participants of candidates and former holders too, so they count only for want of better."""
+    steps_of: defaultdict[str, set[str | None]] = defaultdict(set)
+    for holding in known.values():
+        if not (holding.cancelled and case.has_history):  # such a holder may well be barred by nothing else
+            for person in filter(None, holding.named):
+                steps_of[person].add(holding.step)
+    for holding in list(known.values()):
+        recorded = case.record.holdings.get(holding.task_id)
+        if holding.names_nobody and not (recorded and recorded.settled):
+            model = models.get(holding.definition_id or "", UNKNOWN_PROCESS)
+            if not settings.is_applicants_step(model, holding.step, case.tenant):
+                people = [person for person in _present_for(case, holding) if steps_of[person] <= {holding.step}]
+                presumed = tuple(dict.fromkeys([*holding.presumed, *people]))
+                known[holding.task_id] = replace(holding, presumed=presumed, settled=True)
+    if not case.has_history:
+        _add_strangers(case, known)
+
+
+def _present_for(case: Case, holding: Holding) -> Sequence[str]:
+    """Whoever completes a task is a participant of its instance by the time that it ends."""
+    return sorted(
+        person
+        for instance, person, since in case.participants
+        if instance == holding.instance_id and not (since and holding.ended and since > holding.ended)
+    )
+
+
+def _add_strangers(case: Case, known: Holdings) -> None:
+    """Participants whose step we never saw may have held any."""
+    holders = {person for holding in known.values() for person in (*holding.named, *holding.presumed)}
+    offered = {(holding.instance_id, person) for holding in known.values() for person in holding.candidates}
+    for instance, person, _ in sorted(case.participants, key=lambda participant: participant.person):
+        if person not in holders and (instance, person) not in offered:
+            known[f"participant:{person}"] = Holding(f"participant:{person}", None, None, person)

@@ -1,0 +1,189 @@
+"""The one rule for who has had a hand in a case, and so is barred from its other tasks.
+
+Allocation, the record of breaches, the doctor and the reports all ask it. The write only checks that nothing new has
+come up about the person who was chosen, and otherwise has the task decided again.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from taskwarden.model.case_records import joined, known_holdings
+from taskwarden.model.cases import Case, Holding
+from taskwarden.model.four_eyes import FourEyesSettings
+from taskwarden.model.intents import Reason
+from taskwarden.model.people import Directory
+from taskwarden.model.processes import UNKNOWN_PROCESS, Process
+from taskwarden.model.tasks import Task
+
+STARTER, APPLICANT, TOOK_PART = Reason("started_case"), Reason("applicant"), Reason("took_part")
+
+
+class Hands:
+    def __init__(
+        self,
+        case: Case,
+        settings: FourEyesSettings,
+        models: Mapping[str, Process],
+        directory: Directory,
+        in_hand: Iterable[Task] = (),
+    ) -> None:
+        """`in_hand` are the open tasks for which the case was read, and whose rounds are therefore known."""
+        self.case = case
+        self._settings = settings
+        self._models = models
+        self._directory = directory
+        self.holdings = known_holdings(case, in_hand, settings, models)
+        self._by_person: dict[str, dict[str, Holding]] = {}
+        self._subtasks: dict[str, list[str]] = {}
+        for holding in self.holdings.values():
+            self._index(holding)
+            if holding.parent_id and holding.is_open:
+                self._subtasks.setdefault(holding.parent_id, []).append(holding.task_id)
+
+    def record(self, ours: Holding) -> None:
+        """Take in what we have just recorded of an open task."""
+        for person in _people(self.holdings[ours.task_id]):
+            self._by_person[person.casefold()].pop(ours.task_id, None)
+        holding = self.holdings[ours.task_id] = joined(self.case, self.case.holdings[ours.task_id], ours)
+        self._index(holding)
+
+    def _index(self, holding: Holding) -> None:
+        for person in _people(holding):
+            self._by_person.setdefault(person.casefold(), {})[holding.task_id] = holding
+
+    def subtasks(self, task_id: str) -> list[Holding]:
+        """Those that are open."""
+        return [self.holdings[subtask] for subtask in self._subtasks.get(task_id, ())]
+
+    def model_of(self, definition_id: str | None) -> Process:
+        return self._models.get(definition_id or "", UNKNOWN_PROCESS)
+
+    def as_applicant(self, person: str) -> Reason | None:
+        case, same = self.case, self._directory.same_person
+        if case.starter and same(person, case.starter):
+            return STARTER
+        return APPLICANT if case.applicants and any(same(person, other) for other in case.applicants) else None
+
+    def at_applicants_step(self, task: Task) -> bool:
+        model = self._models.get(task.definition_id) or Process(task.process)
+        return self._settings.is_applicants_step(model, task.step, task.tenant)
+
+    def bar(self, person: str, task: Task) -> Reason | None:
+        """Why the person may not have the task."""
+        return self._judge(person, task, self._by_person.get(person.casefold(), {}).values(), proven=False)
+
+    def breach(self, person: str, task: Task, but: Callable[[Holding], bool] = lambda other: False) -> Reason | None:
+        """Why the person, who has the open task, should not. What is only presumed proves nothing."""
+        others = self._by_person.get(person.casefold(), {}).values()
+        return self._judge(person, task, (other for other in others if not but(other)), proven=True)
+
+    def past_breaches(self, tasks: Mapping[str, Task]) -> Iterator[tuple[Task, str, Reason]]:
+        """Among these completed tasks, with who broke the rule. Of a pair, the one that began later is the breach."""
+        earlier: dict[str, dict[object, Holding]] = {}
+        for holding in sorted((held for held in self.holdings.values() if not held.is_open), key=_by_beginning):
+            if (task := tasks.get(holding.task_id)) and not holding.cancelled:
+                # Applications often complete a task under an account of their own, so the assignee comes first.
+                for person in dict.fromkeys(filter(None, (_proven_holder(holding), self._completer(holding)))):
+                    if why := self._judge(person, task, earlier.get(person.casefold(), {}).values(), proven=True):
+                        yield task, person, why
+                        break
+            # Of holdings that are alike, the latest says all. That keeps a long loop from costing its square.
+            alike = holding.instance_id, holding.step, holding.copies, holding.parent_id, holding.cancelled
+            for person in filter(None, holding.named):
+                earlier.setdefault(person.casefold(), {})[alike, person] = holding
+
+    def _completer(self, holding: Holding) -> str | None:
+        person = holding.completer
+        return person if person and (self.as_applicant(person) or not _proven_holder(holding)) else None
+
+    def earlier_holder(self, task: Task) -> str | None:
+        """Who had this step when the case last came to it."""
+        visits = [h for h in self.holdings.values() if not h.parent_id and self._is_earlier_visit(h, task)]
+        return last.holder if (last := last_of(visits)) else None
+
+    def _judge(self, person: str, task: Task, holdings: Iterable[Holding], *, proven: bool) -> Reason | None:
+        if self._settings.is_lifted(task.process, task.step, task.tenant):
+            return None
+        if why := self.as_applicant(person):
+            return None if self.at_applicants_step(task) else why
+        for holding in holdings:
+            if holding.task_id == task.id or self._bars_nobody(holding) or self._is_earlier_visit(holding, task):
+                continue
+            if (why := self._part_in(holding, person, proven)) is not None:
+                return why
+        return None
+
+    def _part_in(self, holding: Holding, person: str, proven: bool) -> Reason | None:
+        same = self._directory.same_person
+        if holding.instance_id is None:
+            return TOOK_PART if not proven and same(person, holding.assignee) else None
+        facts = {"step": holding.step, "task": holding.task_id}
+        if same(person, _proven_holder(holding) if proven else holding.assignee):
+            return Reason("held_step", facts)
+        if same(person, holding.owner):
+            return Reason("owns_step", facts)
+        if same(person, holding.completer):
+            return Reason("held_step", facts)
+        if not proven and any(same(person, other) for other in holding.presumed):
+            return Reason("held_step" if holding.is_open else "may_have_held_step", facts)
+        return None
+
+    def _bars_nobody(self, holding: Holding) -> bool:
+        step = self.model_of(holding.definition_id).steps.get(holding.step or "") if holding.cancelled else None
+        return step is not None and step.any_one_signs
+
+    def _is_earlier_visit(self, earlier: Holding, task: Task) -> bool:
+        """Whether it is a task of the same step from before a send-back, and not another copy in this round."""
+        if task.step is None or earlier.step != task.step or earlier.is_open or earlier.task_id == task.id:
+            return False
+        later = self._origin(self.holdings.get(task.id) or Holding.of_open(task))
+        earlier = self._origin(earlier)
+        if earlier.is_open or earlier.task_id == later.task_id:
+            return False
+        if earlier.instance_id != later.instance_id and (earlier.calls is None or earlier.calls != later.calls):
+            return False
+        if earlier.copies is not None and later.copies is not None:
+            for then, now in zip(earlier.copies, later.copies, strict=False):
+                if then != now:
+                    return then.round != now.round
+            return True
+        # With no record, times decide.
+        if rounds := self.case.rounds.get(later.task_id):
+            return earlier.began is not None and earlier.began < rounds.began
+        overlapped = earlier.ended and later.began and later.began < earlier.ended
+        return later.copies == () or not (later.is_open or overlapped)
+
+    def _origin(self, holding: Holding) -> Holding:
+        """An added signer's task stands where the task that it was added to does."""
+        for _ in self.holdings:  # a bound, should parents form a circle
+            if (parent := self.holdings.get(holding.parent_id or "")) is None:
+                break
+            holding = parent
+        return holding
+
+
+def may_have_breaches(case: Case) -> bool:
+    """A quick sieve: whether anyone appears twice, or as applicant and holder."""
+    people = {person.casefold() for person in (case.starter, *case.applicants) if person}
+    for holding in (case.record.holdings | case.holdings if case.record.holdings else case.holdings).values():
+        own = {person.casefold() for person in holding.named if person and person[0] != "#"}
+        if not people.isdisjoint(own):
+            return True
+        people |= own
+    return False
+
+
+def last_of(holdings: Iterable[Holding]) -> Holding | None:
+    """The one that ended last. Where the engine's times do not say, it is the one that we saw last."""
+    return max(reversed(list(holdings)), key=lambda h: (str(h.ended or h.began or ""), str(h.began)), default=None)
+
+
+def _people(holding: Holding) -> Iterator[str]:
+    return filter(None, (holding.assignee, holding.owner, holding.completer, *holding.presumed))
+
+
+def _proven_holder(holding: Holding) -> str | None:
+    return None if holding.in_shadow else holding.holder
+
+
+def _by_beginning(holding: Holding) -> tuple[str, int, str]:
+    return str(holding.began or ""), len(holding.task_id), holding.task_id  # older engines count their ids up
