@@ -20,6 +20,7 @@ from taskwarden.model.events import LARGEST_MESSAGE, Message
 from taskwarden.model.failures import Failure, Verdict
 from taskwarden.model.in_case import InCase
 from taskwarden.model.intents import Assign, Call, Complete, Json, Jump, Reason, SetDue, SetPriority, Sql
+from taskwarden.model.inventory import Deployed, Inventory
 from taskwarden.model.kafka import KafkaConnection
 from taskwarden.model.matching import Match, Rule, first_match
 from taskwarden.model.notices import Delivery, Language, Notice, NoticeKind, Words, task_details
@@ -45,6 +46,7 @@ __all__ = [
     "Context",
     "Delivery",
     "Department",
+    "Deployed",
     "Directory",
     "Duration",
     "Failure",
@@ -54,6 +56,7 @@ __all__ = [
     "Identifiers",
     "InCase",
     "Intake",
+    "Inventory",
     "Json",
     "Jump",
     "KafkaConnection",

@@ -1,14 +1,12 @@
 """Builds a site from its settings and the plugins that are installed."""
 
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from pathlib import Path
 from typing import Any
-
-from pydantic import BaseModel
 
 from taskwarden.model.channels import Channel
 from taskwarden.model.clock import Clock
@@ -17,7 +15,7 @@ from taskwarden.model.errors import SettingsError
 from taskwarden.model.four_eyes import BREACHES_LIVE
 from taskwarden.model.intents import Complete, Jump
 from taskwarden.model.matching import Rule
-from taskwarden.model.sections import unknown_name
+from taskwarden.model.sections import parts_of, unknown_name
 from taskwarden.settings import Chain, build_settings, explained
 
 # Settings that cannot change what is decided about a task.
@@ -107,7 +105,7 @@ class Site:
         self.on_failure: FailureHandler = self._plugin("handlers", Chain().on_failure, FailureHandler)
         self.handlers = dict(named for chain in self.chains for named in chain.handlers)
         self.needs_variables = any(handler.needs_variables for handler in self.handlers.values()) or any(
-            rule.when for rule in _rules_in(self.settings)
+            isinstance(part, Rule) and part.when for _, part in parts_of(self.settings)
         )
         self.needs_groups = any(handler.needs_groups for handler in self.handlers.values())
         self.needs_queues = any(handler.needs_queues for handler in self.handlers.values())
@@ -171,15 +169,3 @@ def build_listener(name: str, table: Mapping[str, Any]) -> Listener:
     kind: type[Listener] = _load_named("listeners", "listener", name)
     with explained("listeners", name):
         return kind(kind.Settings.model_validate(table))
-
-
-def _rules_in(value: object) -> Iterator[Rule]:
-    if isinstance(value, Rule):
-        yield value
-    if isinstance(value, BaseModel):
-        value = dict(value)
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        for part in value:
-            yield from _rules_in(part)

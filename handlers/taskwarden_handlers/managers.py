@@ -83,9 +83,8 @@ def _line_above(ctx: Context, person: Person | None) -> Iterator[str]:
 
 def members_from(ctx: Context, pool: Pool, parent_role: str | None = None) -> Iterator[list[str]]:
     """Those of the pool, and then those of each level above it."""
-    for level in ctx.directory.lineage(pool.department):
-        role = pool.role if level == pool.department else parent_role or pool.role
-        yield [person.id for person in ctx.directory.members(Pool(role, level))]
+    for level in ctx.directory.levels(pool, parent_role):
+        yield [person.id for person in ctx.directory.members(level)]
 
 
 def anyone_fit(ctx: Context, pool: Pool, but: Container[str] = ()) -> bool:

@@ -33,7 +33,9 @@ def changed(person_id, **fields):
         ({"people": changed("m1", active=False)}, {}, "m2"),
         ({"absences": [Absence("m1", MONDAY + HOUR)]}, {}, "m2"),
         ({}, {"starter": "m1"}, "m2"),
-        ({}, {"assignee": None, "owner": "m1"}, "m2"),
+        ({}, {"assignee": None, "owner": "m1"}, None),
+        ({}, {"assignee": None, "candidates": ("u1", "u2")}, "m1"),
+        ({}, {"assignee": "U2"}, "m1"),
         ({}, {"assignee": "#nobody#region"}, "m2"),
     ],
 )

@@ -107,7 +107,7 @@ async def test_a_case_includes_what_it_called_even_when_that_has_ended(engine, d
         await engine.complete(inner)
         await engine.finish(called)
         await warden.look(await new_task(engine), await new_task(engine))  # the turn comes round to a
-        second = await engine.start("check", called_by=root)
+        second = await engine.start("recheck", called_by=root)
         await warden.look(inner, task := await engine.create_task(second, "review", POOL))
     assert await engine.assignee(task) == "c"
 
@@ -172,10 +172,12 @@ async def test_without_history_the_last_event_of_a_called_process_says_who_held_
     engine.history = False
     root = await engine.start()
     called = await engine.start("check", called_by=root)
-    await engine.complete(inner := await engine.create_task(called, "check", "a"))
-    await engine.finish(called)
-    task = await engine.create_task(root, "review", POOL)
     async with driven(database_url, people=clerks("a", "b")) as warden:
+        await warden.look(inner := await engine.create_task(called, "check"))
+        await engine.assign(inner, "a")
+        await engine.complete(inner)
+        await engine.finish(called)
+        task = await engine.create_task(root, "review", POOL)
         await warden.send(event(task), event(inner, "TASK_COMPLETED", assignee="a", rootProcessInstanceId=root))
     assert await engine.assignee(task) == "b"
 

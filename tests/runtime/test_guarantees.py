@@ -48,7 +48,7 @@ class Office:
             self.instances.append((case, case))
         elif act == "call":
             caller, case = chance.choice(self.instances)
-            self.instances.append((await engine.start("check", called_by=caller), case))
+            self.instances.append((await engine.start(f"check{len(self.instances)}", called_by=caller), case))
         elif act == "create" or not self.open:
             (instance, case), step, pool = chance.choice(self.instances), chance.choice("xyz"), self.any_pool()
             task = await engine.create_task(instance, step, str(pool))

@@ -206,14 +206,15 @@ async def test_the_sweep_heals_lost_events_and_then_finds_nothing(engine, databa
         assert {row["task_id"]: row["holder"] for row in await warden.rows("watch")} == dict.fromkeys(tasks[1:], "b")
 
 
-async def test_the_record_of_a_case_goes_when_the_case_ends(engine, database_url):
+async def test_the_record_of_a_case_goes_within_an_hour_of_its_end(engine, database_url, clock):
     engine.history = False
     task = await engine.create_task(instance := await engine.start(), "review", POOL)
-    async with driven(database_url, people=clerks("a")) as warden:
+    async with driven(database_url, people=clerks("a"), clock=clock) as warden:
         await warden.look(task)
         await engine.complete(task)
         await warden.worker.sweep.once()
         assert len(await warden.rows("case_record")) == 1
         await engine.finish(instance)
+        clock.advance(3600 * SECOND)
         await warden.worker.sweep.once()
         assert await warden.rows("case_record") == []

@@ -38,9 +38,12 @@ async def test_policies_get_their_counts_and_an_example_before_migrate(database_
     assert unreachable.level == "warning"
 
 
-async def test_a_condition_that_would_fail_is_a_fault(database_url, engine):
+async def test_a_condition_that_would_fail_is_one_warning(database_url, engine):
     await new_task(engine)
-    assert "policies" in faults(await found(database_url, policy(when="task.priority")))
+    await new_task(engine)
+    [warning] = [f for f in await found(database_url, policy(when="task.priority")) if "task.priority" in f.text]
+    assert warning.level == "warning"
+    assert "fails on 2 open tasks" in warning.text
 
 
 async def test_it_names_lacking_pools_and_unsent_notices_and_changes_nothing(database_url, engine, nowhere):
@@ -54,7 +57,7 @@ async def test_it_names_lacking_pools_and_unsent_notices_and_changes_nothing(dat
     assert faults(findings) == ["database", "channels"]  # one is read-only and one is down, but no write failed
     facts = {name: value for finding in findings for name, value in finding.facts.items()}
     assert facts["lacking"] == {"#clerk#south": 2}
-    assert facts["unsent"] == ["reminder", "overdue", "unassignable"]
+    assert facts["unsent"] == ["reminder", "overdue", "unassignable", "breach"]
     assert facts["history"] is True
 
 

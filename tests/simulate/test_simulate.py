@@ -151,7 +151,8 @@ async def test_conditions_and_applicants_read_the_variables_in_history(engine, c
     rule = '[four_eyes]\napplicant = "by"\n[[pools]]\nskills = "tax"\nwhen = "variables.amount'
     assert shares(await trial(f'{rule} > 5"', people)) == {"a": (2, 0), "b": (0, 0), "c": (0, 2)}
     failing = await trial(f'{rule}"')
-    assert (failing.failed_tasks, "neither true nor false" in failing.first_failure) == (2, True)
+    assert shares(failing) == {"a": (2, 1), "b": (0, 0), "c": (0, 1)}
+    assert "variables.amount failed on 2 tasks" in failing.assumptions[-1]
 
 
 class Page(HTMLParser):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from taskwarden.database import Connection, Pool
 from taskwarden.engine.layout import Layout
 from taskwarden.model.bpmn import read_process
+from taskwarden.model.inventory import Deployed
 from taskwarden.model.processes import Process
 
 LARGEST_MODEL = 16 * 1024 * 1024
@@ -34,6 +35,19 @@ class Definitions:
             if definition is not None
         }
 
+    async def in_use(self, connection: Connection | Pool) -> dict[str, Deployed]:
+        """The definitions that have an open task, and the newest of each process. Newer ones come later."""
+        schema = self._layout.schema
+        rows = await connection.fetch(
+            f"""select id_, coalesce(tenant_id_, '') from {schema}.act_re_procdef d
+                where exists (select from {schema}.act_ru_task where proc_def_id_ = d.id_)
+                   or id_ in (select distinct on (key_, tenant_id_) id_ from {schema}.act_re_procdef
+                              order by key_, tenant_id_, version_ desc)
+                order by key_, tenant_id_, version_"""
+        )
+        models = await self.read(connection, (definition for definition, _ in rows))
+        return {definition: Deployed(tenant, models[definition]) for definition, tenant in rows}
+
     async def _read(self, connection: Connection | Pool, definition: str) -> Process:
         schema = self._layout.schema
         row = await connection.fetchrow(
@@ -53,16 +67,3 @@ class Definitions:
 def with_listeners(models: dict[str, Process]) -> dict[str, str]:
     """The definitions in which an assignment by SQL might skip a listener, each with a clause that says why."""
     return {id_: f"The process definition {id_} {found}" for id_, model in models.items() if (found := model.listeners)}
-
-
-async def in_use(connection: Connection | Pool, layout: Layout) -> dict[str, str]:
-    """The definitions that have an open task, and the newest of each process, with their tenants. Newer come later."""
-    schema = layout.schema
-    rows = await connection.fetch(
-        f"""select id_, coalesce(tenant_id_, '') from {schema}.act_re_procdef d
-            where exists (select from {schema}.act_ru_task where proc_def_id_ = d.id_)
-               or id_ in (select distinct on (key_, tenant_id_) id_ from {schema}.act_re_procdef
-                          order by key_, tenant_id_, version_ desc)
-            order by key_, tenant_id_, version_"""
-    )
-    return dict(map(tuple, rows))

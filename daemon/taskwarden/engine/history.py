@@ -135,6 +135,8 @@ class HistoryReader:
             task, case = past.task, cases[past.task.case_id]
             dated = map(self._in_utc, case.holdings.values())
             holdings = {h.task_id: h for h in dated if h.began and h.began <= task.created}
+            if own := holdings.get(task.id):
+                holdings[task.id] = replace(own, is_open=False)  # so that times say which others were in its round
             found[task.id] = Case(
                 case.id, past.starter or case.starter, case.instances, holdings, is_running=case.is_running,
                 calls=case.calls, tenant=task.tenant,

@@ -1,6 +1,7 @@
 """What a newcomer is told about an engine: where it is, which it is, and what its open tasks wait for."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from taskwarden.database import Connection, Pool
 from taskwarden.engine.layout import PRIVILEGES, Layout
@@ -53,6 +54,17 @@ async def awaited_pools(pool: Pool, layout: Layout) -> Counter[people.Pool]:
             where assignee_ like '#%' and proc_inst_id_ is not null group by 1 order by 1"""
     )
     return Counter({named: count for assignee, count in rows if (named := people.pool_named(assignee))})
+
+
+async def unused_variables(pool: Pool, layout: Layout, names: Collection[str]) -> list[str]:
+    """Those that no running instance has, if any is running."""
+    rows = await pool.fetch(
+        f"""select name from unnest($1::text[]) name
+            where exists (select from {layout.schema}.act_ru_execution)
+              and not exists (select from {layout.schema}.act_ru_variable where name_ = name offset 0)""",
+        list(names),
+    )
+    return [name for (name,) in rows]
 
 
 def least_grants(layout: Layout, role: str, *, writing: bool = True) -> list[str]:

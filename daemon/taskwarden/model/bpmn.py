@@ -44,6 +44,7 @@ def read_process(model: bytes | str, key: str) -> Process:
         following,
         tuple(node.attrib["id"] for node in nodes if node.find("timerEventDefinition") is not None),
         any(len(following[node.attrib["id"]]) > 1 and node.tag not in _CHOICES for node in nodes),
+        tuple(node.attrib["id"] for node in nodes if node.tag == "parallelGateway"),
     )
 
 
@@ -116,6 +117,7 @@ def _step(task: Element, in_copies: bool) -> Step:
         for owner in _listed(expression.text):
             kind, name = found.groups() if (found := _OWNER.fullmatch(owner)) else ("group", owner)
             people[kind].append(name.strip())
+    count = (task.findtext("multiInstanceLoopCharacteristics/loopCardinality") or "").strip()
     events = {listener.get("event") for listener in task.iter("taskListener")}
     strategy = (task.get("candidateStrategy") or task.findtext("extensionElements/candidateStrategy") or "").strip()
     return Step(
@@ -125,6 +127,7 @@ def _step(task: Element, in_copies: bool) -> Step:
         tuple(people["group"]),
         tuple(people["user"]),
         has_copies=in_copies or loop is not None,
+        copies=int(count) if re.fullmatch("[0-9]{1,9}", count) else 1,
         any_one_signs=loop is not None and _first_completion_meets(loop.findtext("completionCondition") or ""),
         for_starter=task.attrib["id"] == _YUDAO_START_STEP or strategy == _YUDAO_START_USER,
         chosen_by_application=bool(strategy) or "create" in events,

@@ -64,6 +64,10 @@ def _as_number_if_meant(operand: re.Match[str]) -> str:
     return operand[0]
 
 
+def variables_in(source: str) -> list[str]:
+    return re.findall(r"(?<![\w.\"'])variables\.(\w+)\b(?!\()", source)
+
+
 def holds(source: str, task: Task) -> bool:
     """False also if the task lacks what the condition reads, or has data on which it fails."""
     program, properties = compiled(source)

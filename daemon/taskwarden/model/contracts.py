@@ -14,6 +14,7 @@ from taskwarden.model.events import Message
 from taskwarden.model.failures import Failure, Verdict
 from taskwarden.model.in_case import InCase
 from taskwarden.model.intents import Complete, Intent, Json, Jump, Reason
+from taskwarden.model.inventory import Inventory
 from taskwarden.model.notices import Delivery, Notice
 from taskwarden.model.people import Directory, Person, Pool
 from taskwarden.model.sections import Section
@@ -176,6 +177,9 @@ class Handler(Plugin, ABC):
     def rules(self) -> Iterable[str]:
         """Keys of the rules for which it will ask `live_since`. A rule that goes and returns starts anew."""
         return ()
+
+    def check(self, there: Inventory) -> None:
+        """For `taskwarden check`: say what its settings name, beyond their `match`, so that a slip is found."""
 
 
 class FailureHandler(Plugin, ABC):

@@ -24,7 +24,7 @@ class FourEyesSettings(Section):
         if any(match.process is None and match.step is None for match in entries):
             raise ValueError("each entry must name a process or a step")
         if any(match.role or match.department for match in entries):  # a task's pool can be changed
-            raise ValueError("an entry can name a process, a step or a tenant, but not a pool")
+            raise ValueError("it can be for a process, a step or a tenant, but not for a pool")
         return entries
 
     @field_validator("applicant_steps")

@@ -192,5 +192,12 @@ class Directory:
             seen.add(level)
             level = known.parent if (known := self.departments.get(level)) else None
 
+    def levels(self, pool: Pool, parent_role: str | None = None) -> Iterator[Pool]:
+        """The pool, and then the one to ask in each department above it."""
+        yield pool
+        for department in self.lineage(pool.department):
+            if department != pool.department:
+                yield Pool(parent_role or pool.role, department)
+
     def name_of(self, person: str) -> str:
         return known.name if (known := self.people.get(person)) and known.name else person

@@ -37,6 +37,7 @@ class Step(Struct, frozen=True):
     groups: tuple[str, ...] = ()
     users: tuple[str, ...] = ()
     has_copies: bool = False  # it is multi-instance, or lies in a subprocess that is
+    copies: int = 1  # as far as the model gives their number
     any_one_signs: bool = False  # the first completion always ends its round
     for_starter: bool = False  # yudao's start-user step
     chosen_by_application: bool = False  # by a listener, or by one of yudao's strategies
@@ -51,6 +52,7 @@ class Process(Struct, frozen=True):
     following: dict[str, tuple[str, ...]] = {}  # for every element, those that can come right after it
     timers: tuple[str, ...] = ()
     forks: bool = False  # several of its paths can run at once
+    parallel: tuple[str, ...] = ()  # the gateways after which all paths run
     unreadable: str | None = None  # a clause that says why nothing is known of it
 
     @property
@@ -73,13 +75,36 @@ class Process(Struct, frozen=True):
 
     def steps_on_the_way_to(self, open_steps: Collection[str]) -> set[str]:
         """The steps that an instance may have passed before it first came to these."""
-        targets = {target for following in self.following.values() for target in following}
-        passed = self.steps.keys() & self._reached(self.following.keys() - targets, stopping_at=open_steps)
+        passed = self.steps.keys() & self._reached(self._starts(), stopping_at=open_steps)
         return {
             step
             for step in passed.difference(open_steps)
             if self.forks or not self._reached([step]).isdisjoint(open_steps)
         }
+
+    def heaviest_run(self, weights: Mapping[str, int]) -> list[str]:
+        """Of these steps, those that one instance passes if it takes the weightiest way at every choice."""
+
+        def weight(steps: frozenset[str]) -> int:
+            return sum(weights[step] for step in steps)
+
+        onward: dict[str, frozenset[str]] = {}  # empty while an element is on the way, which cuts each loop
+        way = [(start, False) for start in self._starts()]
+        while way:
+            element, is_explored = way.pop()
+            if is_explored:
+                ways = [onward[target] for target in self.following.get(element, ())]
+                taken = ways if element in self.parallel else [max(ways, key=weight, default=frozenset())]
+                onward[element] = frozenset(weights.keys() & {element}).union(*taken)
+            elif element not in onward:
+                onward[element] = frozenset()
+                way += [(element, True), *((target, False) for target in self.following.get(element, ()))]
+        heaviest = max(onward.values(), key=weight, default=frozenset())
+        return [step for step in weights if step in heaviest]
+
+    def _starts(self) -> list[str]:
+        targets = {target for following in self.following.values() for target in following}
+        return [element for element in self.following if element not in targets]
 
     def _reached(self, starts: Iterable[str], stopping_at: Container[str] = ()) -> set[str]:
         reached = set(ahead := list(starts))

@@ -3,7 +3,7 @@
 import difflib
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import Annotated, Any
 
@@ -35,6 +35,19 @@ class Section(BaseModel):
                 if key not in known:
                     raise ValueError(unknown_name("key", key, known))
         return given
+
+
+def parts_of(value: object, place: str = "") -> Iterator[tuple[str, BaseModel]]:
+    """Every table within the settings, each with its place, such as `policies[2].match`."""
+    if isinstance(value, BaseModel):
+        yield place, value
+        value = dict(value)
+    if isinstance(value, dict):
+        for key, part in value.items():
+            yield from parts_of(part, f"{place}.{key}" if place else key)
+    elif isinstance(value, list | tuple):
+        for number, part in enumerate(value, 1):
+            yield from parts_of(part, f"{place}[{number}]")
 
 
 def _period(value: object) -> timedelta:

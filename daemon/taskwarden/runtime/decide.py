@@ -14,8 +14,9 @@ from taskwarden.model.causes import Cause, Look, Order, TimerFired
 from taskwarden.model.conditions import FAILURES
 from taskwarden.model.decisions import Arrival, Decision, Snapshot
 from taskwarden.model.errors import Rejected, TaskwardenError
+from taskwarden.model.hands import Hands
 from taskwarden.model.in_case import InCase
-from taskwarden.model.people import Person
+from taskwarden.model.people import Directory, Person
 from taskwarden.model.queues import precedence
 from taskwarden.model.tasks import Task
 from taskwarden.model.watches import Watch
@@ -112,8 +113,7 @@ async def _look(
     failing: dict[str, str] = {}
     if site.needs_variables:
         FAILURES.set(failing)
-        if starter := InCase(hands, task, snapshot.directory).starter:
-            task = replace(task, starter=snapshot.directory.people.get(starter) or Person(starter))
+        task = with_starter(task, hands, snapshot.directory)
     causes = _causes(task, watch, arrivals)
     before, put_off = watch, []
     while causes:
@@ -147,6 +147,12 @@ async def _look(
     if failing:
         watch = setbacks.conditions_failed(task, watch, before, failing)
     ledger.enter(stored, task, draft.close(task, watch) if draft else watch)
+
+
+def with_starter(task: Task, hands: Hands, directory: Directory) -> Task:
+    """The task as a `when` reads it."""
+    starter = InCase(hands, task, directory).starter
+    return replace(task, starter=directory.people.get(starter) or Person(starter)) if starter else task
 
 
 def _only_echoes(task: Task, watch: Watch, arrivals: list[Arrival]) -> bool:

@@ -66,8 +66,8 @@ async def failing_conditions(connection: Connection, shadow: bool) -> list[Tally
     """By condition."""
     return await _tallies(
         connection,
-        """select c.key, task_id, null::timestamptz, c.value from taskwarden.watch, json_each_text(memo -> 'conditions') c
-           where memo is not null and shadow = $1""",
+        """select c.key, task_id, null::timestamptz, c.value
+           from taskwarden.watch, json_each_text(memo -> 'conditions') c where memo is not null and shadow = $1""",
         shadow,
     )
 

@@ -2,8 +2,22 @@
 
 from collections.abc import Iterable
 
-from taskwarden.plugin import Assign, Context, Handler, Json, Notice, Order, Pool, Reason, Site, Task, first_match
+from taskwarden.plugin import (
+    Assign,
+    Context,
+    Handler,
+    Inventory,
+    Json,
+    Notice,
+    Order,
+    Pool,
+    Reason,
+    Site,
+    Task,
+    first_match,
+)
 from taskwarden_handlers.allocate.breaches import take_from_applicant
+from taskwarden_handlers.allocate.checks import check_allocation
 from taskwarden_handlers.allocate.reassignments import forget_operators_choice, is_with_operators_choice, reassign
 from taskwarden_handlers.allocate.returns import return_if_stranded
 from taskwarden_handlers.allocate.routes import Entry, Route, Routes
@@ -27,6 +41,9 @@ class Allocate(Handler):
 
     def rules(self) -> Iterable[str]:
         return [entry.key for entry in self._routes if entry.route.replace]
+
+    def check(self, there: Inventory) -> None:
+        check_allocation(there, self._routes, self._rules)
 
     async def handle(self, ctx: Context) -> None:
         task = ctx.task

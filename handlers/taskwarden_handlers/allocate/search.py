@@ -62,11 +62,7 @@ class Search:
                 yield from (moment for moment in moments if moment and moment > now)
 
     def _levels(self) -> Iterator[Pool]:
-        asked = self._asked
-        yield asked
-        for department in self._ctx.directory.lineage(asked.department):
-            if department != asked.department:
-                yield Pool(self._rule.parent_role or asked.role, department)
+        return self._ctx.directory.levels(self._asked, self._rule.parent_role)
 
     def _same_person(self) -> Choice | None:
         person = self._ctx.directory.people.get(self._ctx.earlier_holder() or "")

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
-from taskwarden.plugin import Complete, Jump, Site
+from taskwarden.plugin import Complete, Inventory, Jump, Match, Site
 from taskwarden_handlers.escalate.handover import stay
 from taskwarden_handlers.escalate.steps import Firing, Step
 from taskwarden_handlers.managers import answerable
@@ -60,3 +60,10 @@ class JumpToStep(Ending):
 
     def intent(self) -> Jump:
         return Jump(self.to)
+
+    def check_names(self, there: Inventory, place: str, match: Match | None) -> None:
+        super().check_names(there, place, match)
+        if there.can_read(match):
+            there.expect(
+                place, "step", [self.to], {id_ for found in there.models(match) for id_ in found.model.following}
+            )

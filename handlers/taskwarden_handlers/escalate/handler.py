@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
-from taskwarden.plugin import Context, Handler, Order, Reason, Site, TimerFired
+from taskwarden.plugin import Context, Handler, Inventory, Order, Reason, Site, TimerFired
 from taskwarden_handlers.escalate import newcomers
 from taskwarden_handlers.escalate.dates import keep_date
 from taskwarden_handlers.escalate.handover import HandOver, follow_pool_handover
@@ -36,6 +36,12 @@ class Escalate(Handler):
 
     def rules(self) -> Iterable[str]:
         return [*self._plans, self._arrangement] if self._enabled else []
+
+    def check(self, there: Inventory) -> None:
+        there.expect_processes("deadlines.except_processes", sorted(self._excepted))
+        for plan in self._policies:
+            for number, step in enumerate(plan.policy.steps, 1):
+                step.check_names(there, f"policies[{plan.number}].steps[{number}]", plan.policy.match)
 
     async def handle(self, ctx: Context) -> None:
         task = ctx.task

@@ -2,10 +2,10 @@
 
 from pydantic import field_validator
 
-from taskwarden.plugin import Assign, Context, Json, Notice, Reason
+from taskwarden.plugin import Assign, Context, Inventory, Json, Match, Notice, Reason
 from taskwarden_handlers.escalate import newcomers
 from taskwarden_handlers.escalate.progress import Progress
-from taskwarden_handlers.escalate.steps import RECIPIENTS, Firing, Step, is_pool_or_role, pool_meant
+from taskwarden_handlers.escalate.steps import RECIPIENTS, Firing, Step, expect_recipient, is_pool_or_role, pool_meant
 from taskwarden_handlers.managers import answerable, anyone_fit, manager_of
 
 
@@ -20,6 +20,10 @@ class HandOver(Step):
         if not to or (to.startswith("#") and not is_pool_or_role(to)) or (to in RECIPIENTS and to != "manager"):
             raise ValueError(f"{to!r} is none of manager, #role, #role#department or a person's id")
         return to
+
+    def check_names(self, there: Inventory, place: str, match: Match | None) -> None:
+        super().check_names(there, place, match)
+        expect_recipient(there, place, self.to)
 
     def fire(self, firing: Firing) -> bool:
         ctx, progress = firing.ctx, firing.progress

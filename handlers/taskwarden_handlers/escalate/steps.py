@@ -10,7 +10,9 @@ from taskwarden.plugin import (
     ANY,
     Call,
     Context,
+    Inventory,
     Json,
+    Match,
     Names,
     Notice,
     NoticeKind,
@@ -68,6 +70,14 @@ def is_pool_or_role(name: str) -> bool:
     return bool(pool_named(name) or pool_named(f"{name}#own"))
 
 
+def expect_recipient(there: Inventory, place: str, name: str) -> None:
+    if name.startswith("#"):
+        role, _, department = name[1:].partition("#")
+        there.expect_pool(place, [role], filter(None, [department]))
+    elif name not in RECIPIENTS:
+        there.expect_person(place, name)
+
+
 class Step(Section):
     decisive: ClassVar[bool] = False
     """Such a step gives someone new a turn, so after downtime those behind it wait. The others merge."""
@@ -90,6 +100,10 @@ class Step(Section):
 
     def check(self, site: Site) -> None:
         """Raise ValueError if the site lacks something that the step needs."""
+
+    def check_names(self, there: Inventory, place: str, match: Match | None) -> None:
+        if self.timer and there.can_read(match):
+            there.expect(place, "timer", [self.timer], {t for found in there.models(match) for t in found.model.timers})
 
     def effect(self) -> object:
         """Missed steps with equal effects are fired as one."""
@@ -150,6 +164,11 @@ class Notify(Step):
             case _:
                 person = name
         return [person] if person else []
+
+    def check_names(self, there: Inventory, place: str, match: Match | None) -> None:
+        super().check_names(there, place, match)
+        for name in self.to:
+            expect_recipient(there, place, name)
 
     @model_validator(mode="after")
     def _names_people(self) -> Self:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 @json_option
 @asynchronous
 async def command(form: str | None) -> int:
-    """Try the settings, database, grants, engine tables, time zone, brokers and channels. Changes nothing."""
+    """Try the settings against the database, the models, the directory, brokers and channels. Changes nothing."""
     from taskwarden.cli.findings import print_finding
     from taskwarden.inspection.setup.diagnosis import diagnose
     from taskwarden.inspection.setup.findings import Finding
@@ -38,7 +38,7 @@ async def command(form: str | None) -> int:
         report(Finding("fault", without_secrets(str(error)), remedy, topic="settings"))
     if site:
         async for finding in diagnose(site):
-            if not status or finding.topic not in ("policies", "notices", "listeners", "channels"):
+            if not status or finding.topic not in ("names", "policies", "notices", "listeners", "channels"):
                 report(finding)
     levels = [finding.level for finding in findings]
     if form:

@@ -35,7 +35,8 @@ async def command(url: str | None, schema: str | None, timezone: str | None, gra
     import tomllib
 
     from taskwarden.cli.findings import print_finding
-    from taskwarden.engine.layout import probe
+    from taskwarden.engine.definitions import Definitions
+    from taskwarden.engine.layout import missing_grants, probe
     from taskwarden.inspection.setup.diagnosis import diagnose
     from taskwarden.inspection.setup.first_settings import Answers, refuse_to_overwrite, write_new
     from taskwarden.model.errors import SettingsError
@@ -59,8 +60,10 @@ async def command(url: str | None, schema: str | None, timezone: str | None, gra
             return
         if not timezone and _is_given_outside("engine__timezone"):
             timezone = site.zone.key
-        timezone = timezone or await _timezone(database.pool, layout, server)
-    answers = Answers(url, timezone, schema, _rest(layout, **writing))
+        readable = not await missing_grants(database.pool, layout, writing=False)
+        timezone = timezone or await _timezone(database.pool, layout, server, readable)
+        deployed = await Definitions(layout).in_use(database.pool) if readable else {}
+    answers = Answers(url, timezone, schema, _rest(layout, **writing), list(deployed.values()))
     site = _site(tomllib.loads(answers.as_toml()))
     write_new(path, answers)
     click.echo(f"Wrote {path}, in shadow mode.\n")
@@ -99,10 +102,9 @@ async def _schema(pool: "Pool") -> str:
     return found[0] if found else "public"
 
 
-async def _timezone(pool: "Pool", layout: "Layout", server: "Server") -> str:
+async def _timezone(pool: "Pool", layout: "Layout", server: "Server", readable: bool) -> str:
     from zoneinfo import ZoneInfo, available_timezones
 
-    from taskwarden.engine.layout import missing_grants
     from taskwarden.inspection.setup.timezone import from_open_tasks
 
     def known(name: str) -> str:
@@ -110,7 +112,6 @@ async def _timezone(pool: "Pool", layout: "Layout", server: "Server") -> str:
             raise click.BadParameter(f"{name!r} is not a zone's name, such as Asia/Shanghai or UTC.")
         return name
 
-    readable = not await missing_grants(pool, layout, writing=False)
     found = await from_open_tasks(pool, layout, server.now) if readable else None
     guess = None
     if found and len(found.minutes) == 1 and (zones := found.zones()):

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from typing import NamedTuple
 
-from taskwarden.engine import definitions
 from taskwarden.engine.history import HistoryReader
 from taskwarden.engine.repeated_hands import repeated_hands
 from taskwarden.engine.tasks import TaskReader
@@ -49,12 +48,11 @@ async def breaches(visit: Visit) -> AsyncIterator[Finding | Phrase]:
 
 
 async def _applicants_steps(view: View) -> list[tuple[str, str]]:
-    tenants = await definitions.in_use(view.connection, view.layout)
     return [
         (definition, step)
-        for definition, model in (await view.definitions.read(view.connection, tenants)).items()
+        for definition, (tenant, model) in (await view.definitions.in_use(view.connection)).items()
         for step in model.steps
-        if view.site.four_eyes.is_applicants_step(model, step, tenants[definition])
+        if view.site.four_eyes.is_applicants_step(model, step, tenant)
     ]
 
 

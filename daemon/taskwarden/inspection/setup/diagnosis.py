@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from msgspec.structs import replace
 
 from taskwarden.database import DATABASE_ERRORS
-from taskwarden.inspection.setup import forecast, people, services, storage, timezone, writing
+from taskwarden.inspection.setup import forecast, names, people, services, storage, timezone, writing
 from taskwarden.inspection.setup.findings import NEEDS, Check, Examination, Finding
 from taskwarden.logs import without_secrets
 from taskwarden.model.errors import TaskwardenError
@@ -26,6 +26,7 @@ CHECKS: list[tuple[str, Check, str | None]] = [
     ("timezone", timezone.check, "tasks"),
     ("directory", people.directory, "schema"),
     ("pools", people.pools, "tasks"),
+    ("names", names.check, "tasks"),
     ("policies", forecast.policies, "tasks"),
     ("notices", services.notices, None),
     ("listeners", services.listeners, None),

@@ -2,11 +2,14 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
+from taskwarden.inspection.setup.proposals import proposed_routes
 from taskwarden.model.errors import SettingsError, TaskwardenError
+from taskwarden.model.inventory import Deployed
 
 _TEMPLATE = """\
 # Taskwarden's settings. `taskwarden check` tries them.
@@ -27,6 +30,8 @@ timezone = {timezone}
 schema = {schema}
 {write}
 
+{routes}
+
 # An overdue task goes to its holder's manager. A deadline that had passed before going live is held instead.
 [[policies]]
 # deadline = "P3D"      # for tasks to which the model gives no due date
@@ -38,7 +43,7 @@ steps = [{{ at = "due", do = "escalate", to = "manager" }}]
 # timezone = {timezone}
 # hours = ["09:00-12:00", "13:00-18:00"]
 
-# With no listener, the sweep finds new tasks. Events from the forwarder bring them at once.
+# With no listener, new tasks are found within a second, and other changes by the sweep. Events bring all at once.
 # [listeners.kafka]
 # bootstrap_servers = "kafka:9092"
 # topics = ["engine-events"]
@@ -77,6 +82,7 @@ class Answers:
     timezone: str
     schema: str
     rest: Rest | None
+    deployed: Sequence[Deployed] = ()
 
     @property
     def hold_a_password(self) -> bool:
@@ -91,7 +97,13 @@ class Answers:
                 flavour=rest.flavour, url=_quoted(rest.url), username=_quoted(rest.username), password=password
             )
         url = _secret("url", self.url, "DATABASE__URL")
-        return _TEMPLATE.format(url=url, timezone=_quoted(self.timezone), schema=_quoted(self.schema), write=write)
+        return _TEMPLATE.format(
+            url=url,
+            timezone=_quoted(self.timezone),
+            schema=_quoted(self.schema),
+            write=write,
+            routes=proposed_routes(self.deployed),
+        )
 
 
 def _quoted(text: str) -> str:

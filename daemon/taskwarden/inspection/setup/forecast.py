@@ -22,7 +22,8 @@ from taskwarden.model.people import Pool
 from taskwarden.model.tasks import Task
 from taskwarden.model.watches import Watch
 from taskwarden.runtime.backlog import BATCH
-from taskwarden.runtime.decide import decide
+from taskwarden.runtime.context import hands_of
+from taskwarden.runtime.decide import decide, with_starter
 from taskwarden.runtime.ledger import as_intended
 from taskwarden.store import site as site_row
 from taskwarden.store import watches
@@ -49,12 +50,17 @@ async def policies(seen: Examination) -> AsyncIterator[Finding]:
         total, ids = await survey.open_tasks(connection, seen.layout, MOST_TASKS)
     shares: defaultdict[int, _Share] = defaultdict(_Share)  # by the policy's identity: two may be equal
     failures: dict[str, str] = {}
+    conditions: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)  # each task that one fails on, and why
     for start in range(0, len(ids), BATCH):
         snapshot = await _read(seen, ids[start : start + BATCH])
         before = [as_intended(task, snapshot.watches.get(id_) or Watch(id_)) for id_, task in snapshot.tasks.items()]
+        hands = {case_id: hands_of(seen.site, snapshot, case_id) for case_id in snapshot.cases}
+        before = [with_starter(task, hands[task.case_id], seen.directory) for task in before]
         after, failed = await _decide(seen, snapshot)
         failures |= failed
         for task in before:
+            for source, cause in after[task.id].memo.conditions.items():
+                conditions[source].append((task.id, cause))
             if task.id not in failed:
                 shares[id(first_match(rules, task))].add(task, after[task.id], snapshot.now)
 
@@ -63,6 +69,9 @@ async def policies(seen: Examination) -> AsyncIterator[Finding]:
     yield Finding("ok", text, facts={"open": total, "examined": len(ids)})
     for number, rule in enumerate(rules, 1):
         yield await _about_policy(seen, number, rule, shares[id(rule)])
+    for source, tasks in conditions.items():
+        text = f"The condition {source} fails on {len(tasks):,} open tasks. For task {tasks[0][0]}: {tasks[0][1]}."
+        yield Finding("warning", text, "Its rule is passed over for them: mend the condition, or their variables.")
     if failures:
         task_id, cause = next(iter(failures.items()))
         text = f"Open tasks whose chain would fail: {len(failures):,}. For task {task_id}: {cause}"

@@ -41,4 +41,6 @@ async def pools(seen: Examination) -> AsyncIterator[Finding]:
     elif awaited:
         yield Finding("ok", f"Tasks that wait for a pool: {awaited.total():,}. Each of those pools has people.")
     else:
-        yield Finding("ok", "No open task waits for a pool. To ask for one, assign a user task to #role#department.")
+        yield Finding(
+            "ok", "No open task waits for a pool. A route gives a task one, and so does the assignee #role#department."
+        )

@@ -16,7 +16,7 @@ async def assignments(seen: Examination) -> AsyncIterator[Finding]:
     if not settings.engine.by_sql:
         yield Finding("ok", "Every change goes by REST, so all the engine's listeners run.")
         return
-    models = await seen.definitions.read(pool, await definitions.in_use(pool, seen.layout))
+    models = {id_: found.model for id_, found in (await seen.definitions.in_use(pool)).items()}
     found = sorted(listened := definitions.with_listeners(models))
     if not found:
         yield Finding("ok", "No process model in use has an assignment listener, so changes go by SQL.")

@@ -70,7 +70,14 @@ async def simulate(
         totals=Both(happened.totals, simulated.totals),
         pools=results.shares(happened, simulated, people),
         steps=results.timeouts(happened, simulated),
-        assumptions=[*ASSUMPTIONS, *_particular_assumptions(site, layout, tasks - pool_tasks, untimed, infer_pools)],
+        assumptions=[
+            *ASSUMPTIONS,
+            *_particular_assumptions(site, layout, tasks - pool_tasks, untimed, infer_pools),
+            *(
+                f"The condition {source} failed on {count:,} tasks, for which its rule was passed over."
+                for source, count in replay.skipped_rules.items()
+            ),
+        ],
     )
 
 

@@ -1,6 +1,7 @@
 """Plays tasks' arrivals and ends to the real `decide`. Only what is open at the moment is kept."""
 
 import asyncio
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from heapq import heappop, heappush
 from time import perf_counter
@@ -17,6 +18,7 @@ from taskwarden.model.processes import UNKNOWN_PROCESS, Process
 from taskwarden.model.queues import heads_wanted
 from taskwarden.model.tasks import Task
 from taskwarden.model.watches import AuditEntry
+from taskwarden.model.wording import reason_of
 from taskwarden.model.workloads import Workload
 from taskwarden.runtime.foresight import ENDINGS, look_at
 from taskwarden.site import Site
@@ -33,6 +35,7 @@ class Replay:
         self.happened, self.simulated = Count(), Count()
         self.failed_tasks = 0
         self.first_failure: str | None = None
+        self.skipped_rules: Counter[str] = Counter()  # by the condition that failed: the tasks
         self._site = site
         self._until = until
         self._state = Snapshot(ALWAYS, directory, dict.fromkeys(site.rule_keys(), ALWAYS), models=models)
@@ -160,6 +163,8 @@ class Replay:
                 self._plan(now, WAKE, task_id)
         for entry in decision.audit:
             self.simulated.totals.escalations += _is_escalation(entry)
+            if entry.action == "skip_rule":
+                self.skipped_rules[reason_of(entry).facts["when"]] += 1
             if entry.action in ENDINGS:
                 self._plan(now + A_MOMENT, END, entry.task_id)
         for task_id, cause in decision.failures.items():

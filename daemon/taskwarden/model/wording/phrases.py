@@ -51,7 +51,7 @@ REASONS: dict[str, Bilingual] = ESCALATIONS | {
     "may_have_moved": ("it may have been claimed or passed on", "任务可能已被认领或转交"),
     "named_signer": ("the application named this signer", "会签人由应用指定"),
     "condition_failed": ("the condition {when} fails here: {cause}", "条件 {when} 在此任务上出错：{cause}"),
-    "breach": ("{holder} {why}", "{holder}{why}"),
+    "breach": ("{holder} had it, and {why}", "办理人{holder}{why}"),
     "applicant_had_it": ("it is the own case of {holder}", "{holder}是本业务的申请人"),
     "nowhere_to_go": ("it has no pool, and {holder} has no manager", "任务没有人员池，{holder}也没有可以接手的上级"),
     "undone": ("an operator undid what Taskwarden had done", "操作员撤销了此前的自动改派"),
