@@ -159,6 +159,8 @@ def _notices_owed(run: Evidence) -> Counter[tuple[str, str, str | None]]:
             owed.update((entry.task, "escalated", p) for p in (entry.was, entry.became) if p and p[0] != "#")
         elif entry.action == "remind":
             owed.update((entry.task, "reminder", person) for person in entry.reason["facts"]["told"])
+        elif entry.action == "breach" and entry.reason["facts"]["administrators"] and entry.task not in run.gathering:
+            owed[entry.task, "breach", None] += 1
     return owed
 
 

@@ -69,6 +69,7 @@ class Evidence:
     outcomes: dict[str, int]  # how many each task has
     dropped: set[str]  # the tasks whose reminder had lost its point
     unsent: int
+    gathering: set[str]  # the tasks whose breach waits for a digest
     dead_letters: list[str]
     schema_changes: list[str]
     deadlocks: int
@@ -122,7 +123,8 @@ async def gather(url: str, server_log: Path, notices: list[Notice], waits: Waits
             starters=await pairs("select proc_inst_id_, start_user_id_ from act_hi_procinst"),
             outcomes=await pairs("select task_id, count(*) from taskwarden.outcome group by 1"),
             dropped=set(await column("select task_id from taskwarden.receipt where outcome = 'dropped'")),
-            unsent=await connection.fetchval("select count(*) from taskwarden.outbox"),
+            unsent=await connection.fetchval("select count(*) from taskwarden.outbox where not in_digest"),
+            gathering=set(await column("select task_id from taskwarden.outbox where in_digest or digest is not null")),
             dead_letters=await column("select cause from taskwarden.dead_letter"),
             schema_changes=await column(
                 """select part from (table witness.engine_schema union all table witness.engine_schema_before) parts

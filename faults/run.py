@@ -91,7 +91,7 @@ async def _settle(stage: Stage, patience: float) -> None:
         with suppress(*FAILURES):
             [now] = await stage.pool.fetch(
                 """select (select count(*) from act_ru_task), (select count(*) from taskwarden.watch),
-                          (select count(*) from taskwarden.outbox)"""
+                          (select count(*) from taskwarden.outbox where not in_digest)"""
             )
             if not any(now):
                 return

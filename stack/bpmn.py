@@ -157,7 +157,7 @@ class _Model:
             "candidateUsers": step.candidate_users,
         }
         task.attrib |= {f"{self.vendor}:{name}": value for name, value in extended.items() if value}
-        extensions = SubElement(task, "extensionElements")
+        extensions = SubElement(task, "extensionElements") if step.extensions or step.listener else task
         for name, text in step.extensions.items():
             SubElement(extensions, f"{self.vendor}:{name}").text = text
         if step.listener:

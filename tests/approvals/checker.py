@@ -136,6 +136,11 @@ class Account:
             if task.unnamed:
                 task.suspects |= self.participants[case] - self.known_elsewhere(task) | {task.unnamed}
         self.possible.update(self.breaches(case))
+        for task in self.of_case(case):
+            if task.parent:  # the design does not say whether one person may sign both
+                self.possible.update(
+                    (person, frozenset([task, task.parent])) for person in task.people & task.parent.people
+                )
 
     def check_given(self, task, written, escalated):
         """Taskwarden has given the task to this person, or to a pool."""

@@ -42,6 +42,7 @@ ONE_BY_ONE = [
     [SetDue(DUE + HOUR)],
     [SetPriority(80)],
 ]
+TO_PEOPLE = [write for write in ONE_BY_ONE if write != [Assign("#chief#north")]]  # no placeholder is written there
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TELLING = ("act_id_", "task_def_key_", "type_", "user_id_", "name_")
 
@@ -145,11 +146,11 @@ async def twins(real, database):
 
 @pytest.mark.parametrize("model", MODELS)
 async def test_each_change_leaves_the_tables_as_the_engine_would(twins, model):
-    await twins.compare(MODELS[model], ONE_BY_ONE)
+    await twins.compare(MODELS[model], TO_PEOPLE if model == "unassigned" else ONE_BY_ONE)
 
 
 async def test_a_task_that_someone_has_claimed(real, twins):
-    await twins.compare(MODELS["unassigned"], ONE_BY_ONE, prepare=lambda task_id: real.claim(task_id, "u2"))
+    await twins.compare(MODELS["unassigned"], TO_PEOPLE, prepare=lambda task_id: real.claim(task_id, "u2"))
 
 
 async def test_a_task_with_no_execution(real, twins):

@@ -32,6 +32,7 @@ SOUND = Evidence(
     outcomes={},
     dropped=set(),
     unsent=0,
+    gathering=set(),
     dead_letters=[],
     schema_changes=[],
     deadlocks=0,

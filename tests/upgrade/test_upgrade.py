@@ -2,6 +2,7 @@
 
 Each dump here is `pg_dump --schema taskwarden --inserts --no-owner`, without its comments and settings, after a
 short day at an office. When the schema changes after a release, add a new dump and leave the old ones as they are.
+`engine_beside_9.sql` has the engine's rows of the same day.
 """
 
 import asyncio
@@ -16,8 +17,9 @@ from taskwarden.runtime.worker import open_worker
 from taskwarden.store import dead_letters, directory, outbox, schema, turns, watches, workloads
 from taskwarden.testing import ManualClock
 from tests.fixtures.daemon import driven, prepare, site_for
-from tests.runtime.support import new_task
+from tests.runtime.support import POOL, clerks, new_task
 
+DUMPS = Path(__file__).parent
 DUMPED_AT = datetime(2026, 3, 2, 12, tzinfo=UTC)
 SHAPE = """
     select indexdef from pg_indexes where schemaname = 'taskwarden'
@@ -28,7 +30,7 @@ SHAPE = """
     select concat_ws(' ', proname, prosrc) from pg_proc where pronamespace = 'taskwarden'::regnamespace
     order by 1"""
 
-each_dump = pytest.mark.parametrize("dump", sorted(Path(__file__).parent.glob("*.sql")), ids=lambda path: path.stem)
+each_dump = pytest.mark.parametrize("dump", sorted(DUMPS.glob("schema_*.sql")), ids=lambda path: path.stem)
 
 
 @each_dump
@@ -48,9 +50,8 @@ async def test_a_migration_may_take_longer_than_any_other_statement(engine, data
         assert 99 in await schema.migrate(database.pool)
 
 
-@each_dump
-async def test_a_dump_is_migrated_read_and_carried_on_from(engine, database_url, dump):
-    await engine.pool.execute(dump.read_text())
+async def test_schema_7_is_migrated_read_and_carried_on_from(engine, database_url):
+    await engine.pool.execute((DUMPS / "schema_7.sql").read_text())
     clock = ManualClock(DUMPED_AT + timedelta(hours=1))
     engine.now = clock.now
     async with driven(database_url, clock=clock) as warden, warden.pool.acquire() as connection:
@@ -70,6 +71,29 @@ async def test_a_dump_is_migrated_read_and_carried_on_from(engine, database_url,
 
         await warden.look(task := await new_task(engine))
         assert await engine.assignee(task) == "008"
+
+
+async def test_the_open_tasks_of_schema_9_carry_on_as_they_began(engine, database_url):
+    dumps = [(DUMPS / name).read_text() for name in ("schema_9.sql", "engine_beside_9.sql")]
+    await engine.pool.execute("set local session_replication_role = replica;" + "".join(dumps))
+    settings = '[engine]\nwrite = "sql"\n[four_eyes]\non_breach = "reassign"\n[[policies]]\ndeadline = "P1D"'
+    clock = ManualClock(DUMPED_AT)
+    engine.now = clock.now
+    async with driven(database_url, settings, clock=clock) as warden:
+        before = await warden.rows("audit"), await warden.rows("outbox")
+        assert [await warden.worker.sweep.once() for _ in range(2)] == [3, 0]
+        assert [await engine.assignee(task) for task in ("placed", "grouped", "own")] == ["007", "008", "m"]
+        assert ((await warden.rows("audit"))[:-1], await warden.rows("outbox")) == before
+        assert [(row["task_id"], row["told"]) for row in await warden.rows("breach")] == [("own", False)]
+
+        await prepare(warden.worker.site, clerks("007"))
+        case = await engine.pool.fetchval("select id_ from act_ru_execution where business_key_ = 'forgetful'")
+        await warden.look(task := await engine.create_task(case, "review", POOL))
+        assert await engine.assignee(task) == POOL  # only our record knows that 007 had its called process
+
+        await prepare(warden.worker.site, clerks("009", active=False))
+        await warden.fire_timers()
+        assert [await engine.assignee(task) for task in ("placed", "grouped")] == [POOL, "007"]
 
 
 @pytest.mark.parametrize("isolation", ["read committed", "repeatable read"])

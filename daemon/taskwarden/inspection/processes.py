@@ -127,7 +127,7 @@ async def case_report(inspector: Inspector, key: str, *, values: bool = False) -
 def _as_of(task: TaskRow, watch: Watch | None) -> TaskRow:
     if watch is None:
         return task
-    unassignable, waits_for_room = hindrances(watch, task.assignee)
+    unassignable, waits_for_room = hindrances(watch, task.holder)
     pool = task.pool or watch.pool
     return replace(task, pool=pool, unassignable=unassignable, waits_for_room=waits_for_room, next_look=watch.wake_at)
 

@@ -10,7 +10,7 @@ from taskwarden.engine.task_search import Offer, TaskSearch, offers
 from taskwarden.engine.tasks import TaskReader
 from taskwarden.inspection.inspector import Inspector, View
 from taskwarden.model.brake import ALL, NOTIFY, PAUSED
-from taskwarden.model.people import Directory, person_named, pool_named
+from taskwarden.model.people import Directory, pool_named
 from taskwarden.model.tasks import Task
 from taskwarden.model.watches import Watch
 from taskwarden.store import brake, surveys, watches
@@ -109,7 +109,7 @@ async def task_rows(view: View, ids: Collection[str]) -> dict[str, TaskRow]:
             department, _name("department", department, known), task.assignee if task.waits_for else watch.pool,
             [*offer.users, *offer.groups], _have_left(offer, known), task.owner, task.delegated, task.suspended,
             task.priority, task.created, task.due, None if task.suspended else _lateness(task.due, view.now),
-            watch.held, *hindrances(watch, task.assignee), watch.wake_at, _pauses(paused, task, watch), task.parent_id,
+            watch.held, *hindrances(watch, task.holder), watch.wake_at, _pauses(paused, task, watch), task.parent_id,
         )  # fmt: skip
     return rows
 
@@ -126,12 +126,9 @@ def _pauses(paused: set[str], task: Task, watch: Watch) -> list[str]:
     return sorted(paused - {NOTIFY}) if watch.rules == PAUSED else []
 
 
-def hindrances(watch: Watch, assignee: str | None) -> tuple[bool, bool]:
+def hindrances(watch: Watch, holder: str | None) -> tuple[bool, bool]:
     """Whether nobody can take the task, and whether it only waits for room."""
-    waiting, queued = (
-        watch.waiting and (person_named(assignee) is None or assignee == watch.assignee),
-        watch.memo.place is not None,
-    )
+    waiting, queued = watch.waiting and holder is None, watch.memo.place is not None
     return waiting and not queued, waiting and queued
 
 

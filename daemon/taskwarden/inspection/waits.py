@@ -95,7 +95,7 @@ def _for_task(task: TaskRow, parked: bool, directory: Directory, now: datetime) 
 
     if parked:
         return wait("parked")
-    if task.unassignable and (task.holder or not task.assignee):
+    if not task.assignee and task.unassignable:
         return wait("unassignable", pool=task.pool) if task.pool else wait("no_department")
     if task.candidates_left:
         return wait("candidates_left", candidates=task.candidates)

@@ -188,6 +188,18 @@ FINDINGS = {
             "请在人员名录中为他人添加该角色，或结束某人的请假，任务随即会被分配。",
         ),
     ),
+    "no_department": Diagnosis(
+        ("Tasks whose department cannot be told", "无法确定部门的任务"),
+        (
+            "Their route takes the department from a person who has none in the directory, or from a variable that"
+            " names none.",
+            "其路由规则所依据的人员不在名录中或没有部门，或所依据的变量不是已知的部门。",
+        ),
+        (
+            "Add the person or the department to the directory, mend the variable, or assign the tasks by hand.",
+            "请在人员名录中补充该人员或部门、修正变量，或手动指派这些任务。",
+        ),
+    ),
     "offered_to_nobody": Diagnosis(
         ("Tasks that are offered to nobody", "没有办理人和候选人的任务"),
         (

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -23,6 +25,8 @@ def known_holdings(
     }
     for task_id, theirs in case.holdings.items():
         known[task_id] = joined(case, theirs, known.get(task_id))
+    if case.record.holdings:
+        _mark_unsigned(known, models)
     continued = set()
     for task in in_hand:
         rounds, holding = case.rounds.get(task.id), known[task.id]
@@ -62,6 +66,29 @@ def joined(case: Case, theirs: Holding, ours: Holding | None) -> Holding:
     )
 
 
+def bars_nobody(holding: Holding, models: Mapping[str, Process]) -> bool:
+    """Whether it is a cancelled copy of a step that any one of several may sign."""
+    return holding.cancelled and _any_one_signs(holding, models)
+
+
+def _any_one_signs(holding: Holding, models: Mapping[str, Process]) -> bool:
+    step = models.get(holding.definition_id or "", UNKNOWN_PROCESS).steps.get(holding.step or "")
+    return step is not None and step.any_one_signs
+
+
+def _mark_unsigned(known: Holdings, models: Mapping[str, Process]) -> None:
+    """Activiti 6 shows every copy of an any-one-signs round as completed. The one that was signed ends first."""
+    first_end: dict[str, datetime] = {}
+    completed = [
+        (held.ended, held.copies[-1].round, held)
+        for held in known.values()
+        if held.ended and held.copies and not (held.cancelled or held.parent_id) and _any_one_signs(held, models)
+    ]
+    for ended, round_id, held in sorted(completed, key=itemgetter(0)):
+        if ended > first_end.setdefault(round_id, ended):
+            known[held.task_id] = replace(held, cancelled=True)
+
+
 def _continue_round(known: Holdings, copy: Holding, rounds: Rounds) -> None:
     """A migration gives a round new executions and new tasks, but keeps its count of those completed."""
     signed = [
@@ -89,7 +116,7 @@ def _weigh_participants(case: Case, known: Holdings, settings: FourEyesSettings,
     """The engine makes participants of candidates and former holders too, so they count only for want of better."""
     steps_of: defaultdict[str, set[str | None]] = defaultdict(set)
     for holding in known.values():
-        if not (holding.cancelled and case.has_history):  # such a holder may well be barred by nothing else
+        if not (case.has_history and bars_nobody(holding, models)):
             for person in filter(None, holding.named):
                 steps_of[person].add(holding.step)
     for holding in list(known.values()):

@@ -6,7 +6,7 @@ come up about the person who was chosen, and otherwise has the task decided agai
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from taskwarden.model.case_records import joined, known_holdings
+from taskwarden.model.case_records import bars_nobody, joined, known_holdings
 from taskwarden.model.cases import Case, Holding
 from taskwarden.model.four_eyes import FourEyesSettings
 from taskwarden.model.intents import Reason
@@ -76,24 +76,38 @@ class Hands:
         others = self._by_person.get(person.casefold(), {}).values()
         return self._judge(person, task, (other for other in others if not but(other)), proven=True)
 
-    def past_breaches(self, tasks: Mapping[str, Task]) -> Iterator[tuple[Task, str, Reason]]:
-        """Among these completed tasks, with who broke the rule. Of a pair, the one that began later is the breach."""
+    def past_breaches(
+        self, tasks: Mapping[str, Task], comes_first: Callable[[Holding, str], bool] = lambda holding, person: False
+    ) -> Iterator[tuple[Task, str, Reason]]:
+        """Among these ended tasks, with who broke the rule.
+
+        Of a pair, the breach is the one that began later, unless that one `comes_first` for the person.
+        """
         earlier: dict[str, dict[object, Holding]] = {}
-        for holding in sorted((held for held in self.holdings.values() if not held.is_open), key=_by_beginning):
-            if (task := tasks.get(holding.task_id)) and not holding.cancelled:
-                # Applications often complete a task under an account of their own, so the assignee comes first.
-                for person in dict.fromkeys(filter(None, (_proven_holder(holding), self._completer(holding)))):
-                    if why := self._judge(person, task, earlier.get(person.casefold(), {}).values(), proven=True):
-                        yield task, person, why
-                        break
+
+        def weigh(holding: Holding, people: Iterable[str | None]) -> None:
             # Of holdings that are alike, the latest says all. That keeps a long loop from costing its square.
             alike = holding.instance_id, holding.step, holding.copies, holding.parent_id, holding.cancelled
-            for person in filter(None, holding.named):
-                earlier.setdefault(person.casefold(), {})[alike, person] = holding
+            for person in filter(None, people):
+                earlier.setdefault(person.casefold(), {})[alike, holding.is_open, person] = holding
 
-    def _completer(self, holding: Holding) -> str | None:
-        person = holding.completer
-        return person if person and (self.as_applicant(person) or not _proven_holder(holding)) else None
+        in_order = sorted(self.holdings.values(), key=_by_beginning)
+        for holding in in_order:
+            weigh(holding, (person for person in holding.named if person and comes_first(holding, person)))
+        for holding in (held for held in in_order if not held.is_open):
+            if task := tasks.get(holding.task_id):
+                for person in self._who_acted(holding):
+                    if why := self._judge(person, task, earlier.get(person.casefold(), {}).values(), proven=True):
+                        yield task, person, why
+            weigh(holding, holding.named)
+
+    def _who_acted(self, holding: Holding) -> list[str]:
+        """Applications often complete a task under an account of their own, which is no person of the directory."""
+        holder, completer, directory = _proven_holder(holding), holding.completer, self._directory
+        if holder is None or completer is None or directory.same_person(holder, completer):
+            return list(filter(None, [holder or completer]))
+        is_person = self.as_applicant(completer) or directory.id_of(completer) in directory.people
+        return [holder, completer] if is_person else [holder]
 
     def earlier_holder(self, task: Task) -> str | None:
         """Who had this step when the case last came to it."""
@@ -106,7 +120,11 @@ class Hands:
         if why := self.as_applicant(person):
             return None if self.at_applicants_step(task) else why
         for holding in holdings:
-            if holding.task_id == task.id or self._bars_nobody(holding) or self._is_earlier_visit(holding, task):
+            if (
+                holding.task_id == task.id
+                or bars_nobody(holding, self._models)
+                or self._is_earlier_visit(holding, task)
+            ):
                 continue
             if (why := self._part_in(holding, person, proven)) is not None:
                 return why
@@ -126,10 +144,6 @@ class Hands:
         if not proven and any(same(person, other) for other in holding.presumed):
             return Reason("held_step" if holding.is_open else "may_have_held_step", facts)
         return None
-
-    def _bars_nobody(self, holding: Holding) -> bool:
-        step = self.model_of(holding.definition_id).steps.get(holding.step or "") if holding.cancelled else None
-        return step is not None and step.any_one_signs
 
     def _is_earlier_visit(self, earlier: Holding, task: Task) -> bool:
         """Whether it is a task of the same step from before a send-back, and not another copy in this round."""

@@ -22,7 +22,7 @@ class Doubt(NamedTuple):
     remedy: str
 
 
-_MEND = "Mend the name. Until then it matches nothing."
+_MEND = "Mend the name, or add what it names to the models or the directory."
 
 
 @dataclass
@@ -66,18 +66,22 @@ class Inventory:
         if self.deployed:
             self.expect(place, "tenant", match.tenant, {found.tenant for found in self.deployed})
         if self.can_read(match):
-            steps = [step for found in self.models(match) for step in found.model.steps.values()]
-            ids = {step.name: step.id for step in steps} | {step.id: step.id for step in steps}
-            for name in match.step or ():
-                if ids.get(name, name) != name:
-                    self.doubt(place, f"{name!r} is a step's name, and its id is {ids[name]!r}", "Write the id.")
-                else:
-                    self.expect(place, "step", [name], set(ids.values()))
+            steps = {step.id: step.name for found in self.models(match) for step in found.model.steps.values()}
+            self._expect_ids(place, "step", match.step, steps)
         self.expect_pool(place, match.role, match.department)
 
     def expect_processes(self, place: str, keys: Iterable[str] | None) -> None:
         if self.deployed:
-            self.expect(place, "process", keys, {found.model.key for found in self.deployed})
+            self._expect_ids(place, "process", keys, {found.model.key: found.model.name for found in self.deployed})
+
+    def _expect_ids(self, place: str, kind: str, given: Iterable[str] | None, names: dict[str, str]) -> None:
+        """A designer shows names, and settings take ids."""
+        ids = {name: id_ for id_, name in names.items()}
+        for name in given or ():
+            if name in ids and name not in names:
+                self.doubt(place, f"{name!r} is the name of a {kind}, and its id is {ids[name]!r}", "Write the id.")
+            else:
+                self.expect(place, kind, [name], names)
 
     def expect_pool(self, place: str, roles: Iterable[str] | None, departments: Iterable[str] | None = ()) -> None:
         if self.directory.people:

@@ -9,7 +9,7 @@ from taskwarden.engine.definitions import Definitions
 from taskwarden.engine.history import HistoryReader
 from taskwarden.engine.layout import Layout
 from taskwarden.engine.links import add_applicants
-from taskwarden.model.cases import Case
+from taskwarden.model.cases import Case, breach_key
 from taskwarden.model.decisions import Snapshot
 from taskwarden.model.hands import may_have_breaches
 from taskwarden.site import Site
@@ -63,22 +63,22 @@ class SnapshotCases:
 
     async def _add_breaches(self, connection: Connection, snapshot: Snapshot, suspects: list[Case]) -> None:
         for breach in await breaches.of_cases(connection, self._shadow, [case.id for case in suspects]):
-            snapshot.breaches[breach.task_id, breach.person] = breach
+            snapshot.breaches[breach_key(breach.task_id, breach.person)] = breach
         today = snapshot.now.astimezone(self._site.zone).date()
         midnight = datetime.combine(today, time(), self._site.zone)
         snapshot.breach_told_on = dict.fromkeys(await breaches.steps_told_of(connection, self._shadow, midnight), today)
-        if unjudged := [task_id for case in suspects for task_id in _completed_unseen(case)]:
+        if unjudged := [task_id for case in suspects for task_id in _ended_unseen(case)]:
             for task_id, past in (await self._history.read(connection, unjudged)).items():
                 if past.ended and past.task.case_id in snapshot.cases:
                     snapshot.past[task_id] = past.task, past.ended
 
 
-def _completed_unseen(case: Case) -> list[str]:
-    """The tasks that were completed by someone whom we never saw with them."""
+def _ended_unseen(case: Case) -> list[str]:
+    """The tasks that ended with someone whom we never saw with them."""
     return [
         task_id
         for task_id, theirs in case.holdings.items()
-        if not (theirs.is_open or theirs.cancelled)
+        if not theirs.is_open
         and not (
             (ours := case.record.holdings.get(task_id))
             and (ours.settled or ours.holder == theirs.holder == (theirs.completer or theirs.holder))

@@ -60,10 +60,10 @@ async def decide(site: Site, snapshot: Snapshot, arrivals: Sequence[Arrival], bu
             ledger.decision.undecided = {task.id for task, _ in present[number:]}
             break
         began = perf_counter()
-        watch = snapshot.watches.get(task.id)
-        if (holder := task.holder) and not (watch and watch.memo.errand):
-            await breaches.judge_open(task, holder, watch)
+        breach = breaches.find_open(task)
         await _look(site, snapshot, ledger, setbacks, brake, task, own)
+        if breach:
+            await breaches.record_open(task, breach)
         if own[0].origin is not QUEUE:  # the same heads would come with what is left, and use the time up again
             spent += perf_counter() - began
         promised.discard(task.id)

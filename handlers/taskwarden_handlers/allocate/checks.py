@@ -1,4 +1,4 @@
-"""What `check` says of routes and pools: names that do not exist, routes that take nothing, pools that are too small."""
+"""What `check` says of routes and pools: unknown names, routes that take nothing, pools that are too small."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,10 +12,10 @@ from taskwarden_handlers.allocate.routes import Entry, Routes
 from taskwarden_handlers.allocate.rules import DEFAULT_RULE, PoolRule
 
 NAMED_AT_MOST = 5
-_ADD_PEOPLE = "Give the role to more people, there or in a department above, or add a step to four_eyes.lifted."
+_ADD_PEOPLE = "Such a case would wait. Give the role to more people, there or in a department above."
 _TAKES_NOTHING = (
-    "A route takes a task with no assignee, or with replace = true any other, but never an applicant's own."
-    " Without a role it needs candidates. The first route that fits wins."
+    "A route takes a task with no assignee, or with replace = true any other, but never an applicant's own,"
+    " nor a named signer's. Without a role it needs candidates. The first route that fits wins."
 )
 
 
@@ -24,6 +24,7 @@ class _Draw(NamedTuple):
 
     role: str
     department: str | None  # None: it depends on the case
+    by_starter: bool = False  # so that every department needs it
 
 
 def check_allocation(there: Inventory, routes: Routes, rules: Sequence[PoolRule]) -> None:
@@ -63,8 +64,8 @@ def _takers(there: Inventory, found: Deployed, step: Step, routes: Routes) -> It
     task = _task_of(found, step)
     for entry in routes:
         if entry.route.model_copy(update={"when": None}).fits(task):
-            # An expression may come to nothing, which leaves the task unassigned.
-            if entry.route.replace or not _literal(step.assignee or ""):
+            names_signers = step.has_copies and step.assignee and not _literal(step.assignee)
+            if not step.assignee or (entry.route.replace and not names_signers):
                 yield entry
             if entry.route.when is None:
                 return
@@ -92,9 +93,14 @@ def _check_model(there: Inventory, found: Deployed, routes: Routes, rules: Seque
         sizes = {
             d: _size(there, Pool(draw.role, d), like, rules) for d in ([draw.department] if draw.department else own)
         }
-        if short := [f"{Pool(draw.role, d)} has {size}" for d, size in sizes.items() if size < need]:
+        if short := [
+            f"{Pool(draw.role, d)} has {size}"
+            for d, size in sizes.items()
+            if size < need and (size or draw.department or draw.by_starter)
+        ]:
             named = ", ".join(short[:NAMED_AT_MOST]) + (", …" if short[NAMED_AT_MOST:] else "")
-            text = f"one case takes {need} of a pool, for {', '.join(steps)}, but with those above it {named}"
+            who = f"{need} different people" if need > 1 else "someone"
+            text = f"a case needs {who} for {', '.join(steps)}. Counting the departments above, {named}"
             there.doubt(f"the process {model.key}", text, _ADD_PEOPLE)
 
 
@@ -105,7 +111,7 @@ def _draw_of(there: Inventory, found: Deployed, step: Step, routes: Routes, plac
         known = role in there.directory.roles and department in (None, *there.directory.department_ids)
         return _Draw(role, department) if role and known else None
     entry = next(_takers(there, found, step, routes), None)
-    if entry is None or (step.has_copies and step.chosen_by_application) or (step.assignee and not entry.route.replace):
+    if entry is None or (step.has_copies and step.chosen_by_application):
         return None
     route = entry.route
     if step.users and not (route.role or route.groups):
@@ -114,7 +120,10 @@ def _draw_of(there: Inventory, found: Deployed, step: Step, routes: Routes, plac
     if not (route.role or route.groups):
         there.expect_pool(f"{place}, which {entry} takes", groups)
     roles = [role for role in ([route.role] if route.role else groups) if role in there.directory.roles]
-    return _Draw("|".join(roles), None if route.department_of else route.department or ANY) if roles else None
+    if not roles or route.department not in (None, *there.directory.department_ids):
+        return None
+    department = None if route.department_of else route.department or ANY
+    return _Draw("|".join(roles), department, route.department_of in ("starter", "applicant"))
 
 
 def _size(there: Inventory, pool: Pool, like: Task, rules: Sequence[PoolRule]) -> int:

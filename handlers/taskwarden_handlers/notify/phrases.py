@@ -65,8 +65,10 @@ ENGLISH = Phrases(
         "{% if is_held %}with {{ holder }}{% else %}unclaimed{% endif %}.{% endif %}",
         "escalated": "“{{ name }}” has been escalated{% if previous %} from {{ previous }}{% endif %} to {{ next }}.",
         "unassignable": "{% if problem %}“{{ name }}” needs attention.{% else %}"
-        "“{{ name }}” is waiting: nobody in {{ pool }} or above it can take it.{% endif %}",
-        "breach": "“{{ name }}” is or was with {{ holder }}, whose own case this is. That breaks the four-eyes rule.",
+        "“{{ name }}” {% if is_with_person %}stays with {{ holder }}{% else %}is waiting{% endif %}:"
+        " nobody in {{ pool }} or above it can take it.{% endif %}",
+        "breach": "“{{ name }}” is or was with {{ holder }}, whose own case this is. That breaks the four-eyes rule."
+        "{% if facts.to is defined %} It has been passed on to {{ next }}.{% endif %}",
     },
     particulars="{% if problem %} {{ problem }}{% endif %}"
     "\nCase: {{ case }}{% if due %}\nDeadline: {{ due }}{% endif %}",
@@ -116,8 +118,10 @@ CHINESE = Phrases(
         "{% if is_held %}当前由{{ holder }}办理{% else %}尚无人认领{% endif %}{% endif %}。",
         "escalated": "任务“{{ name }}”已升级，{% if previous %}由{{ previous }}{% endif %}转交给{{ next }}办理。",
         "unassignable": "{% if problem %}任务“{{ name }}”需要处理。{% else %}"
-        "任务“{{ name }}”无法分配：{{ pool }}及其上级部门均无人可以办理。{% endif %}",
-        "breach": "任务“{{ name }}”由申请人本人（{{ holder }}）办理，不符合回避规则。",
+        "任务“{{ name }}”无法分配：{{ pool }}及其上级部门均无人可以办理。"
+        "{% if is_with_person %}当前仍由{{ holder }}办理。{% endif %}{% endif %}",
+        "breach": "任务“{{ name }}”由申请人本人（{{ holder }}）办理，不符合回避规则。"
+        "{% if facts.to is defined %}已转交给{{ next }}。{% endif %}",
     },
     particulars="{{ problem }}\n业务编号：{{ case }}{% if due %}\n办理期限：{{ due }}{% endif %}",
     digest_subject="【任务汇总】{% for label, count in totals %}{{ label }} {{ count }} 项"

@@ -122,6 +122,7 @@ class _Speaker:
             "case": plain(task["businessKey"] or task["caseId"]),
             "due": self._time(task["due"]) if task["due"] else "",
             "is_held": bool(facts.get("holder") or task["assignee"]),
+            "is_with_person": bool(task["assignee"]) and not pool_named(task["assignee"]),
             "mine": self._reader is not None and self._reader.id == task["assignee"],
             "previous": self._who(facts.get("from"), names),
             "pool": self._who(facts.get("pool") or task["assignee"], names),

@@ -47,21 +47,23 @@ async def pools(visit: Visit) -> AsyncIterator[Finding | Phrase]:
     ids = list(dict.fromkeys([*(key.id for key in keys), *seen_waiting]))[:most]
     stuck: list[Task] = []
     neglected: list[Task] = []
-    awaited: dict[str, str | None] = {}
+    unplaced: list[Task] = []
+    awaited: dict[str, str] = {}
     for start in range(0, len(ids), AT_ONCE):
         async with visit.view() as view:
             snapshot = await visit.inspector.snapshot(view, ids[start : start + AT_ONCE])
         waiting = [snapshot.tasks[id_] for id_ in ids[start : start + AT_ONCE] if id_ in snapshot.tasks]
         decision = await look_at_all(view.site, snapshot)
-        awaited |= {task.id: snapshot.watches[task.id].pool for task in waiting if task.assignee}
+        awaited |= {task.id: pool for task in waiting if (pool := snapshot.watches[task.id].pool)}
         given = {change.after.id for change in decision.changes if change.after.holder}
-        stuck += (task for task in waiting if hindrances(snapshot.watches[task.id], task.assignee)[0])
+        for task in waiting:
+            if hindrances(snapshot.watches[task.id], task.holder)[0]:
+                (stuck if task.id in awaited else unplaced).append(task)
         neglected += (task for task in waiting if task.id in given and task.created < view.now - visit.limits.patience)
-    for code, tasks in (("unassignable", stuck), ("not_allocated", neglected if allocating else [])):
+    found_tasks = {"unassignable": stuck, "no_department": unplaced, "not_allocated": neglected if allocating else []}
+    for code, tasks in found_tasks.items():
         if tasks:
-            named = _some(
-                list(dict.fromkeys(awaited.get(task.id) or task.assignee or ", ".join(task.groups) for task in tasks))
-            )
+            named = _some(list(dict.fromkeys(awaited[task.id] for task in tasks if task.id in awaited)))
             yield found(code, "task", tally_of([task.id for task in tasks], tasks[0].created), pools=named)
 
 

@@ -32,7 +32,7 @@ def decided(entry: AuditEntry, at: datetime, shadow: bool, directory: Directory,
     if entry.action == "assign" and (chosen := entry.became) and not pool_named(chosen):
         text = voice.say(_CHOSEN, who=voice.assignee(chosen))
         candidates.append(Candidate(chosen, directory.name_of(chosen), True, reason.code, {}, text))
-    remarks = wording.remarks(reason, voice)
+    remarks = wording.remarks(entry, voice)
     if type(more := reason.facts.get("more_passed_over")) is int:
         remarks.append(voice.say(_MORE, more=more))
     if entry.ordered_by:

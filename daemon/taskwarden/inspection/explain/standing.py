@@ -7,10 +7,12 @@ from taskwarden.engine.history import PastTask
 from taskwarden.inspection.explain.explanation import Remark
 from taskwarden.model.brake import PAUSED
 from taskwarden.model.decisions import Snapshot
+from taskwarden.model.in_case import InCase
 from taskwarden.model.tasks import Task
 from taskwarden.model.watches import Watch
 from taskwarden.model.wording.phrases import Bilingual
 from taskwarden.model.wording.voices import OfficeVoice
+from taskwarden.runtime.context import hands_of
 from taskwarden.runtime.ledger import as_intended
 from taskwarden.site import Site
 
@@ -32,6 +34,12 @@ REMARKS: dict[str, Bilingual] = {
     "late": ("That was after its deadline, {when}.", "已超过办理期限（{when}）。"),
     "suspended": ("It is suspended, so nothing happens until it is activated.", "任务已挂起，恢复之前不作任何处理。"),
     "delegated": ("It is delegated by {who}, and is not moved meanwhile.", "任务由{who}委派，委派期间不会转交。"),
+    "parked": ("It waits for an added signer, and is not moved meanwhile.", "任务正在等待加签，其间不会转交。"),
+    "applicants_own": ("It is the applicant's own step.", "这是申请人本人的环节。"),
+    "kept": (
+        "Nobody in its pool can take it, so it stays where it is until someone can.",
+        "人员池中暂无人可以接手，在此之前仍由当前办理人办理。",
+    ),
     "unseen": ("Taskwarden has not looked at it yet.", "Taskwarden 尚未处理该任务。"),
     "changed": ("It has changed since Taskwarden last looked at it.", "Taskwarden 上次处理之后，任务已有变动。"),
     "other_settings": (
@@ -144,6 +152,11 @@ def of_watch(site: Site, snapshot: Snapshot, task: Task, ahead: int, voice: Offi
         remarks.add("shadow")
     if not snapshot.may_fire:
         remarks.add("time_in_doubt")
+    in_case = InCase(hands_of(site, snapshot, task.case_id), task, snapshot.directory)
+    if in_case.is_parked and in_case.has_added_signer:
+        remarks.add("parked")
+    if in_case.is_applicants_own:
+        remarks.add("applicants_own")
     if watch is None:
         remarks.add("unseen")
         return list(remarks)
@@ -154,7 +167,7 @@ def of_watch(site: Site, snapshot: Snapshot, task: Task, ahead: int, voice: Offi
     if watch.memo.place:
         remarks.add("queued", place=ahead + 1)
     elif watch.waiting:
-        remarks.add("unassignable")
+        remarks.add("kept" if task.holder else "unassignable")
     if watch.held:
         remarks.add("held", task=task.id)
     _add_troubles(remarks, watch)

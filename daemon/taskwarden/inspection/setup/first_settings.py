@@ -32,6 +32,10 @@ schema = {schema}
 
 {routes}
 
+# After a send-back, a step goes to the next in turn. With this, it returns to whoever had it.
+# [[pools]]
+# same_person_again = true
+
 # An overdue task goes to its holder's manager. A deadline that had passed before going live is held instead.
 [[policies]]
 # deadline = "P3D"      # for tasks to which the model gives no due date

@@ -30,7 +30,9 @@ async def listeners(seen: Examination) -> AsyncIterator[Finding]:
         yield finding
     if not site.listeners:
         every = site.settings.sweep.every.total_seconds()
-        yield Finding("ok", f"There is no listener. The sweep finds new tasks, every {every:g} s.")
+        yield Finding(
+            "ok", f"There is no listener. New tasks are found within a second, other changes within {every:g} s."
+        )
 
 
 async def channels(seen: Examination) -> AsyncIterator[Finding]:

@@ -25,7 +25,7 @@ def clauses(entry: AuditEntry, name_of: NameOf = str) -> list[str]:
         parts.append(f"passed over: {', '.join(whys)}")
     if entry.action == "assign" and (emptied := listed(reason.facts.get("nobody_in"))):
         parts.append(f"climbed: nobody in {' or '.join(emptied)} could take it")
-    return parts + remarks(reason, voice)
+    return parts + remarks(entry, voice)
 
 
 def reason_of(entry: AuditEntry) -> Reason:
@@ -71,12 +71,15 @@ def words(reason: Reason, voice: Voice) -> str:
         return reason.code.replace("_", " ")
 
 
-def remarks(reason: Reason, voice: Voice) -> list[str]:
-    found = []
+def remarks(entry: AuditEntry, voice: Voice) -> list[str]:
+    reason, found = reason_of(entry), []
     if route := reason.facts.get("route"):
         found.append(_about_route(str(route), reason.facts.get("department_of"), voice))
+        if entry.was and entry.was != entry.became:
+            replaced = ("the application had chosen {who}", "应用原先指定的是{who}")
+            found.append(voice.say(replaced, who=voice.assignee(entry.was)))
     if reason.code == "breach" and reason.facts.get("administrators"):
-        found.append(voice.say(ACTIONS["report"]))
+        found.append(voice.say(("the administrators are to be told", "须通知管理员")))
     if merged := reason.facts.get("merged"):
         found.append(voice.say(("it stands for {n} that fell due together", "合并了同时到期的 {n} 次"), n=merged))
     if years := voice.listing(listed(reason.facts.get("provisional"))):
