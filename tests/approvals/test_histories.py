@@ -2,6 +2,7 @@
 
 import pytest
 
+from stack.bpmn import SendBack, SubProcess, UserTask
 from tests.approvals.flowable import Flowable
 from tests.approvals.histories import History
 from tests.fixtures.daemon import driven, event
@@ -84,3 +85,41 @@ async def test_the_holder_of_a_cancelled_task_is_not_presumed_to_have_held_anoth
     await engine.cancel(await add_task("review", "ALind"))
     await engine.complete(await add_task("approve"))  # history names nobody
     assert await engine.assignee(await add_task("review", POOL)) == "ALind"
+
+
+async def test_a_participant_is_known_from_another_step_in_whatever_letter_case(engine, warden, add_task):
+    await engine.complete(await add_task("file", "BOtto"))
+    await engine.assign(review := await add_task("review", "alind"), "ALind")
+    await engine.complete(review)
+    await engine.complete(await add_task("approve"))  # history names nobody
+    assert await engine.assignee(await add_task("review", POOL)) == "ALind"
+
+
+async def test_the_starter_is_told_from_a_holder_whose_id_differs_only_in_letter_case(engine, database_url, clock):
+    async with driven(database_url, clock=clock, people=clerks("kim", "Kim")) as warden:
+        case = await engine.start(starter="Kim")
+        await warden.look(review := await engine.create_task(case, "review", "kim"))
+        await engine.complete(review)
+        await warden.worker.sweep.once()
+        await warden.advance(SECOND)
+        await warden.look(task := await engine.create_task(case, "approve", "kim"))
+        await engine.complete(task)
+        await engine.pool.execute("update act_hi_taskinst set completed_by_ = 'Kim' where id_ = $1", task)
+        assert await on_record(warden) == ["kim", "kim"]
+
+
+async def test_a_signer_added_after_a_send_back_is_no_breach_though_we_saw_the_subtask_first(engine, warden):
+    flowable = Flowable(engine, 0)
+    await flowable.deploy_steps(
+        "claim", [SubProcess("each", [UserTask("check"), SendBack("again", "check", "${b}")], 1)]
+    )
+    case = await flowable.start_case("claim", "someone")
+    (first,) = flowable.open
+    await flowable.set_assignee(first, "ALind")
+    await warden.look(first)
+    await warden.advance(SECOND)
+    await flowable.sign(first, case, "ALind", named=False, back=True)
+    (second,) = flowable.open
+    await flowable.set_assignee(second, "BOtto")
+    await warden.look(await flowable.add_signer(second, "ALind", "before"))
+    assert await on_record(warden) == []

@@ -93,7 +93,7 @@ async def test_the_open_tasks_of_schema_9_carry_on_as_they_began(engine, databas
 
         await prepare(warden.worker.site, clerks("009", active=False))
         await warden.fire_timers()
-        assert [await engine.assignee(task) for task in ("placed", "grouped")] == [POOL, "007"]
+        assert [await engine.assignee(task) for task in ("placed", "grouped")] == [POOL, "008"]
 
 
 @pytest.mark.parametrize("isolation", ["read committed", "repeatable read"])

@@ -1,7 +1,7 @@
 """Joins what the engine shows of a case with what we recorded of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from operator import itemgetter
 
@@ -13,10 +13,11 @@ from taskwarden.model.processes import UNKNOWN_PROCESS, Process
 from taskwarden.model.tasks import Task
 
 Holdings = dict[str, Holding]
+Identity = Callable[[str], str]
 
 
 def known_holdings(
-    case: Case, in_hand: Iterable[Task], settings: FourEyesSettings, models: Mapping[str, Process]
+    case: Case, in_hand: Iterable[Task], settings: FourEyesSettings, models: Mapping[str, Process], identity: Identity
 ) -> Holdings:
     """One for each task, in the order in which we first saw them. Those that have ended are fit to be recorded."""
     known = {
@@ -38,7 +39,7 @@ def known_holdings(
         if task.candidates and not case.has_history and _no_step_went_unseen(known, task, models):
             known[task.id] = replace(holding, candidates=task.candidates)
     if case.participants:
-        _weigh_participants(case, known, settings, models)
+        _weigh_participants(case, known, settings, models, identity)
     return known
 
 
@@ -112,23 +113,27 @@ def _no_step_went_unseen(known: Holdings, task: Task, models: Mapping[str, Proce
     return task.step in model.steps and model.steps_on_the_way_to(open_steps) <= seen
 
 
-def _weigh_participants(case: Case, known: Holdings, settings: FourEyesSettings, models: Mapping[str, Process]) -> None:
+def _weigh_participants(
+    case: Case, known: Holdings, settings: FourEyesSettings, models: Mapping[str, Process], identity: Identity
+) -> None:
     """The engine makes participants of candidates and former holders too, so they count only for want of better."""
     steps_of: defaultdict[str, set[str | None]] = defaultdict(set)
     for holding in known.values():
         if not (case.has_history and bars_nobody(holding, models)):
             for person in filter(None, holding.named):
-                steps_of[person].add(holding.step)
+                steps_of[identity(person)].add(holding.step)
     for holding in list(known.values()):
         recorded = case.record.holdings.get(holding.task_id)
         if holding.names_nobody and not (recorded and recorded.settled):
             model = models.get(holding.definition_id or "", UNKNOWN_PROCESS)
             if not settings.is_applicants_step(model, holding.step, case.tenant):
-                people = [person for person in _present_for(case, holding) if steps_of[person] <= {holding.step}]
+                people = [
+                    person for person in _present_for(case, holding) if steps_of[identity(person)] <= {holding.step}
+                ]
                 presumed = tuple(dict.fromkeys([*holding.presumed, *people]))
                 known[holding.task_id] = replace(holding, presumed=presumed, settled=True)
     if not case.has_history:
-        _add_strangers(case, known)
+        _add_strangers(case, known, identity)
 
 
 def _present_for(case: Case, holding: Holding) -> Sequence[str]:
@@ -140,10 +145,10 @@ def _present_for(case: Case, holding: Holding) -> Sequence[str]:
     )
 
 
-def _add_strangers(case: Case, known: Holdings) -> None:
+def _add_strangers(case: Case, known: Holdings, identity: Identity) -> None:
     """Participants whose step we never saw may have held any."""
-    holders = {person for holding in known.values() for person in (*holding.named, *holding.presumed)}
+    holders = {identity(person) for held in known.values() for person in (*held.named, *held.presumed) if person}
     offered = {(holding.instance_id, person) for holding in known.values() for person in holding.candidates}
     for instance, person, _ in sorted(case.participants, key=lambda participant: participant.person):
-        if person not in holders and (instance, person) not in offered:
+        if identity(person) not in holders and (instance, person) not in offered:
             known[f"participant:{person}"] = Holding(f"participant:{person}", None, None, person)

@@ -125,7 +125,3 @@ class Breach(Struct, frozen=True):
     step: str | None
     code: str  # why they were barred
     told: bool
-
-
-def breach_key(task_id: str, person: str) -> tuple[str, str]:
-    return task_id, person.casefold()

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from taskwarden.model.cases import Breach, Case, CaseRecord, breach_key
+from taskwarden.model.cases import Breach, Case, CaseRecord
 from taskwarden.model.causes import Cause
 from taskwarden.model.errands import Answer
 from taskwarden.model.intents import Json, Sql
@@ -103,7 +103,7 @@ class Snapshot:
     past: dict[str, tuple[Task, datetime]] = field(default_factory=dict)  # ended ones to judge, each with its end
     trails: dict[str, Trail] = field(default_factory=dict)  # read only where they can settle a doubt
     models: dict[str, Process] = field(default_factory=dict)  # by definition
-    breaches: dict[tuple[str, str], Breach] = field(default_factory=dict)  # on record, by breach_key
+    breaches: dict[tuple[str, str], Breach] = field(default_factory=dict)  # on record, by task and person
     breach_told_on: dict[tuple[str, str | None], date] = field(default_factory=dict)  # by process and step
     under: dict[str, list[str]] = field(default_factory=dict)  # by execution: the tasks that its timer is about
     cases: dict[str, Case] = field(default_factory=dict)
@@ -129,12 +129,18 @@ class Snapshot:
         for case_id, record in decision.records.items():
             self.apply_record(case_id, record)
         for breach in decision.breaches:
-            self.breaches[breach_key(breach.task_id, breach.person)] = breach
+            self.add_breach(breach)
         self.breach_told_on.update(decision.breach_told_on)
         self.turns.update(decision.turns)
         if self.may_take is not None:
             self.may_take -= decision.taken
         self.apply_watches(decision)
+
+    def add_breach(self, breach: Breach) -> None:
+        self.breaches[breach.task_id, self.directory.identity(breach.person)] = breach
+
+    def breach(self, task_id: str, person: str) -> Breach | None:
+        return self.breaches.get((task_id, self.directory.identity(person))) if self.breaches else None
 
     def apply_watches(self, decision: Decision) -> None:
         """All else a snapshot takes in while it is being decided."""

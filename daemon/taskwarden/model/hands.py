@@ -31,7 +31,7 @@ class Hands:
         self._settings = settings
         self._models = models
         self._directory = directory
-        self.holdings = known_holdings(case, in_hand, settings, models)
+        self.holdings = known_holdings(case, in_hand, settings, models, directory.identity)
         self._by_person: dict[str, dict[str, Holding]] = {}
         self._subtasks: dict[str, list[str]] = {}
         for holding in self.holdings.values():
@@ -123,7 +123,7 @@ class Hands:
             if (
                 holding.task_id == task.id
                 or bars_nobody(holding, self._models)
-                or self._is_earlier_visit(holding, task)
+                or self._is_earlier_visit(holding, task, in_doubt=proven)
             ):
                 continue
             if (why := self._part_in(holding, person, proven)) is not None:
@@ -145,7 +145,7 @@ class Hands:
             return Reason("held_step" if holding.is_open else "may_have_held_step", facts)
         return None
 
-    def _is_earlier_visit(self, earlier: Holding, task: Task) -> bool:
+    def _is_earlier_visit(self, earlier: Holding, task: Task, *, in_doubt: bool = False) -> bool:
         """Whether it is a task of the same step from before a send-back, and not another copy in this round."""
         if task.step is None or earlier.step != task.step or earlier.is_open or earlier.task_id == task.id:
             return False
@@ -163,6 +163,8 @@ class Hands:
         # With no record, times decide.
         if rounds := self.case.rounds.get(later.task_id):
             return earlier.began is not None and earlier.began < rounds.began
+        if later.is_open and later.copies is None:  # an added signer's task, whose parent we have yet to see
+            return in_doubt
         overlapped = earlier.ended and later.began and later.began < earlier.ended
         return later.copies == () or not (later.is_open or overlapped)
 

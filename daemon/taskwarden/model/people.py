@@ -144,6 +144,10 @@ class Directory:
         """The directory's own spelling of an id. A sign-in that ignores letter case gives the engine others."""
         return person if person in self.people else self._by_folded_id.get(person.casefold(), person)
 
+    def identity(self, person: str) -> str:
+        """A key that is the same for every spelling of one person's id."""
+        return person if person in self.people else self._by_folded_id.get(folded := person.casefold(), folded)
+
     def same_person(self, one: str, other: str | None) -> bool:
         """Ids that differ only in letter case are one person, unless the directory has both."""
         if one == other or other is None:

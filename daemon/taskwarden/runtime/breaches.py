@@ -1,9 +1,12 @@
 """Puts on record the breaches of four eyes that people or a model make, and tells of an applicant who approves."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from datetime import datetime
+from functools import partial
 
 from taskwarden.model.brake import NOTIFY
-from taskwarden.model.cases import Breach, Holding, breach_key
+from taskwarden.model.cases import Breach, Case, Holding
 from taskwarden.model.causes import Look
 from taskwarden.model.decisions import Snapshot
 from taskwarden.model.four_eyes import BREACHES_LIVE
@@ -26,56 +29,55 @@ class Breaches:
         self._site = site
         self._snapshot = snapshot
         self._ledger = ledger
-        self._audit_before_look = 0
 
     async def judge_past(self) -> None:
-        past = self._snapshot.past
-        tasks = {task_id: task for task_id, (task, _) in past.items()}
-        known = self._snapshot.breaches
-
-        def was_in_order(other: Holding, person: str) -> bool:
-            return other.task_id not in tasks and breach_key(other.task_id, person) not in known
-
+        snapshot = self._snapshot
+        tasks = {task_id: task for task_id, (task, _) in snapshot.past.items()}
         for case_id in dict.fromkeys(task.case_id for task in tasks.values()):
+            was_in_order = partial(self._was_in_order, snapshot.cases[case_id])
             for task, person, why in self._ledger.hands(case_id).past_breaches(tasks, was_in_order):
-                if breach_key(task.id, person) not in known:
-                    await self._record(task, self._note(task, person, why, made_by=past[task.id][1]), why)
+                if not snapshot.breach(task.id, person):
+                    await self._record(task, self._note(task, person, why, made_by=snapshot.past[task.id][1]), why)
 
-    def find_open(self, task: Task) -> Reason | None:
-        """Before the task's look, in which handlers then see the breach. `record_open` follows that look."""
-        snapshot, holder = self._snapshot, task.holder
-        known, watch = snapshot.breaches, snapshot.watches.get(task.id)
-        if holder is None or (watch and watch.memo.errand) or breach_key(task.id, holder) in known:
-            return None
-        seen_with_holder = watch is not None and watch.holder == holder
-        we_chose = seen_with_holder and watch is not None and watch.given_by is not None
-        # Of a pair, one is the breach: not the task that we gave out, and not a second one.
-        why = self._ledger.hands(task.case_id).breach(
-            holder, task, but=lambda other: breach_key(other.task_id, holder) in known or (we_chose and other.is_open)
-        )
-        if why:
-            changed_hands = watch is not None and watch.case_id is not None and not seen_with_holder
-            self._note(task, holder, why, made_by=snapshot.now if changed_hands else task.created)
-            self._audit_before_look = len(self._ledger.decision.audit)
-        return why
+    def _was_in_order(self, case: Case, other: Holding, person: str) -> bool:
+        """Whether we have seen the other task before, and found nothing against this person's having it."""
+        seen_before = other.task_id in case.record.holdings and other.task_id not in self._snapshot.past
+        return seen_before and not self._snapshot.breach(other.task_id, person)
 
-    async def record_open(self, task: Task, why: Reason) -> None:
-        """A route that replaces the application's choice is there to keep this from happening, and has done so."""
-        key, audit = breach_key(task.id, task.holder or ""), self._ledger.decision.audit
-        look = audit[self._audit_before_look :]
+    @asynccontextmanager
+    async def around_look(self, task: Task, holder: str, why: Reason) -> AsyncIterator[None]:
+        """The look's handlers see the breach, and the notice can say what they did about it."""
+        snapshot, audit = self._snapshot, self._ledger.decision.audit
+        watch = snapshot.watches.get(task.id)
+        changed_hands = watch is not None and watch.case_id is not None and watch.holder != holder
+        breach = self._note(task, holder, why, made_by=snapshot.now if changed_hands else task.created)
+        before = len(audit)
+        yield
+        look = audit[before:]
         moves = [entry for entry in look if entry.action == "assign"]
-        if moves and "route" in reason_of(moves[0]).facts:
-            del self._snapshot.breaches[key]
+        if moves and "route" in reason_of(moves[0]).facts:  # it replaces the application's choice to prevent just this
+            del snapshot.breaches[task.id, snapshot.directory.identity(holder)]
             return
-        del audit[self._audit_before_look :]
-        await self._record(task, self._snapshot.breaches[key], why, moves[-1].became if moves else None)
+        del audit[before:]
+        await self._record(task, breach, why, moves[-1].became if moves else None)
         audit += look
+
+    def find_open(self, task: Task, holder: str) -> Reason | None:
+        """Why the holder should not have the task, if that is news."""
+        snapshot, watch = self._snapshot, self._snapshot.watches.get(task.id)
+        if (watch and watch.memo.errand) or snapshot.breach(task.id, holder):
+            return None
+        we_chose = watch is not None and watch.holder == holder and watch.given_by is not None
+        # Of a pair, one is the breach: not the task that we gave out, and not a second one.
+        return self._ledger.hands(task.case_id).breach(
+            holder, task, but=lambda other: (we_chose and other.is_open) or bool(snapshot.breach(other.task_id, holder))
+        )
 
     def _note(self, task: Task, person: str, why: Reason, *, made_by: datetime) -> Breach:
         snapshot = self._snapshot
         told = why in (STARTER, APPLICANT) and made_by >= snapshot.live_since.get(BREACHES_LIVE, snapshot.now)
-        breach = Breach(task.case_id, task.id, person, task.process, task.step, why.code, told)
-        return snapshot.breaches.setdefault(breach_key(task.id, person), breach)
+        snapshot.add_breach(breach := Breach(task.case_id, task.id, person, task.process, task.step, why.code, told))
+        return breach
 
     async def _record(self, task: Task, breach: Breach, why: Reason, moved_to: str | None = None) -> None:
         self._ledger.decision.breaches.append(breach)

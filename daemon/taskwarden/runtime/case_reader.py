@@ -9,7 +9,7 @@ from taskwarden.engine.definitions import Definitions
 from taskwarden.engine.history import HistoryReader
 from taskwarden.engine.layout import Layout
 from taskwarden.engine.links import add_applicants
-from taskwarden.model.cases import Case, breach_key
+from taskwarden.model.cases import Case
 from taskwarden.model.decisions import Snapshot
 from taskwarden.model.hands import may_have_breaches
 from taskwarden.site import Site
@@ -63,7 +63,7 @@ class SnapshotCases:
 
     async def _add_breaches(self, connection: Connection, snapshot: Snapshot, suspects: list[Case]) -> None:
         for breach in await breaches.of_cases(connection, self._shadow, [case.id for case in suspects]):
-            snapshot.breaches[breach_key(breach.task_id, breach.person)] = breach
+            snapshot.add_breach(breach)
         today = snapshot.now.astimezone(self._site.zone).date()
         midnight = datetime.combine(today, time(), self._site.zone)
         snapshot.breach_told_on = dict.fromkeys(await breaches.steps_told_of(connection, self._shadow, midnight), today)

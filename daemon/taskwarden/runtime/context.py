@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
-from taskwarden.model.cases import Case, breach_key
+from taskwarden.model.cases import Case
 from taskwarden.model.causes import Cause, Order
 from taskwarden.model.decisions import Snapshot, TurnKey
 from taskwarden.model.errors import Rejected
@@ -118,7 +118,7 @@ class ChainContext:
     def must_leave_applicant(self) -> bool:
         if self._site.four_eyes.on_breach != "reassign" or (holder := self.task.holder) is None:
             return False
-        breach = self._snapshot.breaches.get(breach_key(self.task.id, holder))
+        breach = self._snapshot.breach(self.task.id, holder)
         return breach is not None and breach.told and self._hands.bar(holder, self.task) is not None
 
     def barred(self, person: str) -> Reason | None:

@@ -60,10 +60,12 @@ async def decide(site: Site, snapshot: Snapshot, arrivals: Sequence[Arrival], bu
             ledger.decision.undecided = {task.id for task, _ in present[number:]}
             break
         began = perf_counter()
-        breach = breaches.find_open(task)
-        await _look(site, snapshot, ledger, setbacks, brake, task, own)
-        if breach:
-            await breaches.record_open(task, breach)
+        look = _look(site, snapshot, ledger, setbacks, brake, task, own)
+        if (holder := task.holder) and (why := breaches.find_open(task, holder)):
+            async with breaches.around_look(task, holder, why):
+                await look
+        else:
+            await look
         if own[0].origin is not QUEUE:  # the same heads would come with what is left, and use the time up again
             spent += perf_counter() - began
         promised.discard(task.id)
