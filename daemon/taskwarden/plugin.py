@@ -26,7 +26,7 @@ from taskwarden.model.matching import Match, Rule, first_match
 from taskwarden.model.notices import Delivery, Language, Notice, NoticeKind, Words, task_details
 from taskwarden.model.people import ANY, Absence, Department, Directory, Person, Pool, pool_named
 from taskwarden.model.processes import Process, Step, resolved
-from taskwarden.model.sections import Identifiers, Names, Period, Section, WorkingDuration, unknown_name
+from taskwarden.model.sections import Groups, Identifiers, Names, Period, Section, WorkingDuration, unknown_name
 from taskwarden.model.tasks import Task
 from taskwarden.model.text import plain
 from taskwarden.model.workloads import Workload
@@ -52,6 +52,7 @@ __all__ = [
     "Failure",
     "FailureHandler",
     "GroupSettings",
+    "Groups",
     "Handler",
     "Identifiers",
     "InCase",

@@ -1,16 +1,18 @@
 """Who answers for a task, and who their manager is."""
 
 from collections.abc import Collection, Container, Iterator
+from itertools import chain
 
 from taskwarden.plugin import ANY, Context, Person, Pool, Reason
 
+MOST_CANDIDATES = 50  # a task that is offered to more is nobody's in particular
 _HELD_BEFORE = Reason("escalated_from")
 
 
 def answerable(ctx: Context) -> list[str]:
     """Its holder. For a parked task, whoever can act now; for an unclaimed one, its candidates."""
-    task, in_case = ctx.task, ctx.in_case
-    if in_case.is_parked and (acting := in_case.acting_instead()):
+    task = ctx.task
+    if acting := ctx.in_case.acting_instead():
         return acting
     if not task.assignee and (candidates := _candidates(ctx)):
         return candidates
@@ -24,9 +26,15 @@ def _candidates(ctx: Context) -> list[str]:
     pools = [Pool(group, ANY) for group in task.groups]
     if task.pool and not task.pool.is_of_candidates and directory.members(task.pool):
         pools = [task.pool]
-    people = [*map(directory.id_of, task.candidates), *(p.id for pool in pools for p in directory.members(pool))]
-    left = {person for person in people if (known := directory.people.get(person)) and not known.active}
-    return [person for person in dict.fromkeys(people) if person not in left and not ctx.barred(person)]
+    people: dict[str, None] = {}
+    for person in chain(
+        map(directory.id_of, task.candidates), (p.id for pool in pools for p in directory.members(pool))
+    ):
+        if ((known := directory.people.get(person)) is None or known.active) and not ctx.barred(person):
+            people[person] = None
+            if len(people) > MOST_CANDIDATES:
+                return []
+    return list(people)
 
 
 def department_of(ctx: Context) -> str | None:

@@ -61,3 +61,10 @@ async def watching_for_placeholders(connection):
     )
     yield
     assert not await connection.fetchval("select is_called from probe.placeholders_written")
+
+
+async def complete_unclaimed(engine, case, task, person):
+    """The engine then writes the person down only as a participant."""
+    async with engine._command() as sql:
+        await sql.link(case, person, "participant")
+    await engine.complete(task)

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from stack.bpmn import UserTask, process
 from taskwarden.runtime.retention import Retention
 from taskwarden.store import brake
 from tests.approvals.support import DIRECTORY, NOTICES, POOL, breaches, told
@@ -160,3 +161,35 @@ async def test_a_task_that_stays_with_its_holder_for_want_of_a_pool_is_not_stuck
     async with start('[[routes]]\nrole = "judge"\nreplace = true') as warden, beside(warden) as doctor:
         await warden.look(await engine.create_task(await engine.start(), "review", "sam"))
         assert (await told(warden), await findings(doctor)) == (["unassignable admin"], {})
+
+
+async def test_a_breach_that_only_our_record_shows_is_recorded_once(engine, start):
+    async with start() as warden:
+        review = await engine.create_task(case := await engine.start(), "review")
+        await engine.pool.execute("update act_ru_task set assignee_ = 'p1'")
+        await warden.look(review)
+        await engine.complete(review)
+        await engine.pool.execute("update act_hi_taskinst set assignee_ = null")
+        approve = await engine.create_task(case, "approve", "p1")
+        for _ in range(3):
+            await warden.look(review, approve)
+        assert [row["action"] for row in await warden.rows("audit")] == ["breach"]
+
+
+async def test_a_model_that_cannot_be_read_proves_nothing_against_the_applicant(engine, start, clock):
+    await engine.deploy("claim", process("claim", UserTask("mend", assignee="${initiator}"), initiator="initiator"))
+    await engine.pool.execute("delete from act_ge_bytearray")
+    async with start(f'[engine]\nwrite = "sql"\n{REASSIGN}') as warden:
+        clock.advance(HOUR)
+        await warden.look(task := await own_approval(engine, "mend"))
+        assert (await engine.assignee(task), await breaches(warden)) == ("ann", [])
+
+
+async def test_a_called_process_can_give_the_applicant_a_step_by_its_callers_variable(engine, start, clock):
+    await engine.deploy("claim", process("claim", UserTask("review"), initiator="applyUserId"))
+    await engine.deploy("part", process("part", UserTask("mend", assignee="${applyUserId}"), UserTask("sign")))
+    async with start() as warden:
+        clock.advance(HOUR)
+        called = await engine.start("part", called_by=await engine.start(starter="ann"))
+        await warden.look(*[await engine.create_task(called, step, "ann") for step in ("mend", "sign")])
+        assert await breaches(warden) == [("sign", "ann", True)]

@@ -12,7 +12,7 @@ ACTS = [*["complete"] * 12, "claim", "claim", "add_signer", "add_signer", "migra
 ACTS += ["be_late", "name"]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(10), 33, 100])
 async def test_nobody_barred_gets_a_task_none_waits_in_vain_and_breaches_are_on_record(
     engine, database_url, clock, seed
 ):

@@ -8,9 +8,18 @@ from taskwarden.inspection.explain import explain
 from taskwarden.model.errors import SettingsError
 from taskwarden.plugin import Absence, Assign, Handler, Reason
 from taskwarden.runtime.orders import give_back, give_order
-from taskwarden.store import brake
+from taskwarden.store import brake, turns
 from taskwarden.testing import Office, member
-from tests.approvals.support import DEPARTMENTS, DIRECTORY, NOTICES, PEOPLE, POOL, told, watching_for_placeholders
+from tests.approvals.support import (
+    DEPARTMENTS,
+    DIRECTORY,
+    NOTICES,
+    PEOPLE,
+    POOL,
+    complete_unclaimed,
+    told,
+    watching_for_placeholders,
+)
 from tests.fixtures.daemon import driven, prepare
 from tests.inspection.support import beside, findings, waiting
 
@@ -269,3 +278,106 @@ async def test_notify_reaches_the_applicant_and_a_role(to, recipients):
     await given(office, assignee=POOL, due=office.now + HOUR, variables={"for": "ann"})
     await office.advance(HOUR)
     assert [notice.recipient for notice in office.notices if notice.kind == "overdue"] == recipients
+
+
+async def test_a_placeholder_is_filled_once_its_added_signer_has_signed():
+    office = office_with()
+    office.add_task("t", POOL, case="c")
+    office.add_task("added", "sam", case="c", parent_id="t")
+    await office.look("t", "added")
+    assert office.task("t").assignee == POOL
+    await office.complete("added")
+    await office.advance(timedelta(seconds=1))
+    assert office.task("t").assignee == "p1"
+
+
+@pytest.mark.parametrize("group", ["cn=approvers,ou=groups", "财务、审计"])
+async def test_a_group_with_a_comma_in_its_id_can_be_named_in_a_list(group):
+    assert await given(office_with(f'match.group = ["{group}"]\nrole = "board"'), groups=(group,)) == "director"
+    with pytest.raises(SettingsError, match="write a list"):
+        office_with(f'match.group = "{group}"\nrole = "board"')
+
+
+@pytest.mark.parametrize(("clerks", "people"), [(50, 50), (51, 0)])
+async def test_a_late_task_that_is_offered_to_a_crowd_is_told_to_the_administrators(clerks, people):
+    office = office_with(people=[member(f"u{number}", "clerk", "north") for number in range(clerks)], departments=[])
+    await given(office, groups=("clerk",), due=office.now + HOUR)
+    await office.advance(2 * HOUR)
+    recipients = [notice.recipient for notice in office.notices if notice.kind == "overdue"]
+    assert sorted(recipients) == (sorted(f"u{number}" for number in range(people)) or ["admin"])
+
+
+async def test_a_holder_hears_of_an_escalation_to_a_full_pool_only_when_the_task_goes():
+    steps = 'steps = [{ do = "escalate", to = "#board#city" }]'
+    office = office_with(
+        settings=f'[[pools]]\ncapacity = 1\n[[policies]]\nmatch.step = "late"\ndeadline = "PT1H"\n{steps}'
+    )
+    await given(office, "other", "director")
+    await given(office, "t", "p1", step="late")
+
+    def heard():
+        return [(notice.kind, notice.facts.get("to")) for notice in office.notices if notice.recipient == "p1"]
+
+    await office.advance(3 * HOUR)
+    assert (office.task("t").assignee, heard()) == ("p1", [("overdue", None)])
+    await office.complete("other")
+    assert (office.task("t").assignee, heard()) == ("director", [("overdue", None), ("escalated", "director")])
+
+
+async def test_a_later_handler_can_bar_a_holder_whom_a_route_kept():
+    class Recuse(Handler):
+        async def handle(self, ctx):
+            ctx.bar("p1", Reason("recused"))
+
+    chain = '[[chains]]\nhandlers = ["allocate", "recuse"]\n'
+    office = office_with(REPLACE, settings=chain, handlers={"recuse": Recuse})
+    office.add_task("t", "p1")
+    await office.look("t")
+    assert "p1 is barred" in office.failures["t"]
+
+
+@pytest.mark.parametrize("hindrance", ["a pause", "a busy row"])
+async def test_a_route_replaces_the_choice_though_its_first_look_was_put_off(engine, database_url, clock, hindrance):
+    async with driven(database_url, f"[[routes]]\n{REPLACE}", clock=clock, **DIRECTORY) as warden:
+        clock.advance(HOUR)
+        task = await engine.create_task(await engine.start(), "approve", "sam")
+        await engine.set_due(task, clock.now() + 99 * HOUR)
+        if hindrance == "a pause":
+            await brake.pause(warden.pool, "taking", "operator", clock.now())
+            await warden.look(task)
+            await brake.resume(warden.pool, "taking", clock.now())
+        else:
+            async with engine.pool.acquire() as other, other.transaction():
+                await other.execute("select from act_ru_task for update")
+                await warden.look(task)
+        assert await engine.assignee(task) == "sam"
+        await warden.look(task)
+        assert await engine.assignee(task) == "p1"
+
+
+async def test_a_route_does_not_leave_an_approval_with_whoever_completed_the_last_step(engine, database_url, clock):
+    async with driven(
+        database_url, f'[[routes]]\nmatch.step = "approve"\n{REPLACE}', clock=clock, **DIRECTORY
+    ) as warden:
+        clock.advance(HOUR)
+        await warden.look(review := await engine.create_task(case := await engine.start(), "review"))
+        await complete_unclaimed(engine, case, review, "p1")
+        await warden.look(review, approve := await engine.create_task(case, "approve", "p1"))
+        assert await engine.assignee(approve) == "p2"
+
+
+async def test_the_turns_of_candidate_users_are_forgotten_from_the_oldest(engine, database_url, clock, monkeypatch):
+    monkeypatch.setattr(turns, "OF_CANDIDATES_KEPT", 1)
+    async with driven(database_url, '[[routes]]\nmatch.step = "review"', clock=clock, **DIRECTORY) as warden:
+        await warden.look(await engine.create_task(await engine.start(), "review", POOL))
+        for pair in (["p1", "p2"], ["p2", "p3"], ["p3", "q1"]):
+            task = await engine.create_task(await engine.start(), "review")
+            await engine.pool.execute(
+                """insert into act_ru_identitylink (id_, type_, user_id_, task_id_)
+                   select gen_random_uuid(), 'candidate', unnest($1::text[]), $2""",
+                pair,
+                task,
+            )
+            await warden.look(task)
+        await turns.forget_unused(warden.pool)
+        assert sorted((await turns.read(warden.pool, False, -1)).values()) == ["p1", "p3"]

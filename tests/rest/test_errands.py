@@ -10,6 +10,7 @@ from taskwarden.runtime import revival
 from taskwarden.runtime.foresight import foresee
 from taskwarden.runtime.orders import give_order
 from taskwarden.store import outbox, workloads
+from tests.approvals.support import breaches, complete_unclaimed
 from tests.fixtures.daemon import prepare
 from tests.rest.support import HOUR, POOL, policy, replica
 from tests.runtime.support import new_task
@@ -246,3 +247,21 @@ async def test_the_future_is_foreseen_past_errands_and_up_to_the_end(cloud, engi
         decisions, goes_on = await foresee(warden.worker.site, await warden.worker.read(task), task)
         actions = [entry.action for decision in decisions for entry in decision.audit]
         assert (actions, goes_on) == ([*([] if waiting else ["assign", "set_due"]), "assign", "complete"], False)
+
+
+async def test_an_applicant_who_claims_while_an_errand_waits_is_a_breach(cloud, engine):
+    async with cloud.open('[[routes]]\nrole = "clerk"') as warden:
+        await warden.look(task := await engine.create_task(await engine.start(starter="ann"), "approve"))
+        await engine.assign(task, "ann")
+        await warden.look(task)
+        await warden.flush()
+        assert await breaches(warden.driver) == [("approve", "ann", True)]
+
+
+async def test_a_choice_that_was_never_sent_does_not_hide_who_completed_the_task(cloud, engine):
+    async with cloud.open('[[routes]]\nrole = "clerk"') as warden:
+        await warden.look(review := await engine.create_task(case := await engine.start(), "review"))  # for u1
+        await complete_unclaimed(engine, case, review, "u2")
+        await warden.look(review, approve := await engine.create_task(case, "approve"))
+        await warden.flush()
+        assert await engine.assignee(approve) == "u3"

@@ -31,6 +31,7 @@ class CaseReader:
             for task in blind:
                 cases[task.case_id].has_history = False
         definitions = {holding.definition_id for case in cases.values() for holding in case.holdings.values()}
+        definitions.update(case.definition_id for case in cases.values() if case.definition_id)
         models = await self.definitions.read(connection, definitions.union(task.definition_id for task in tasks))
         in_rounds, called = [], {}
         for task in tasks:
@@ -66,7 +67,7 @@ class CaseReader:
                 case = cases[case_id] = Case(case_id)
             case.instances.add(instance)
             if root:
-                case.starter, case.is_running = root
+                case.starter, case.is_running, case.definition_id = root
             for task_id, step, assignee, owner, began, definition, parent, is_open, completer, ended, reason in steps:
                 if is_open or ended:
                     case.holdings[task_id] = Holding(
@@ -103,7 +104,9 @@ class CaseReader:
         if not layout.has("act_ru_execution", "start_user_id_"):
             starter = f"""(select min(user_id_) from {schema}.act_ru_identitylink
                            where proc_inst_id_ = tree.id and type_ = 'starter')"""
-        root = f"(select ({starter}::text, true) from {schema}.act_ru_execution where id_ = tree.id)"
+        root = (
+            f"(select ({starter}::text, true, proc_def_id_::text) from {schema}.act_ru_execution where id_ = tree.id)"
+        )
         steps = f"""select (id_, task_def_key_, assignee_, owner_, create_time_, proc_def_id_, parent_task_id_, true,
                             null::varchar, null::timestamp, null::varchar)
                     from {schema}.act_ru_task where proc_inst_id_ = tree.id"""
@@ -114,13 +117,15 @@ class CaseReader:
                 select (id_, task_def_key_, assignee_, owner_, start_time_, proc_def_id_, parent_task_id_, false,
                         {completer}, end_time_, delete_reason_)
                 from {schema}.act_hi_taskinst where proc_inst_id_ = tree.id"""
-            root += f", (select (start_user_id_::text, false) from {schema}.act_hi_procinst where id_ = tree.id)"
+            root += f""", (select (start_user_id_::text, false, proc_def_id_::text)
+                           from {schema}.act_hi_procinst where id_ = tree.id)"""
         return f"""
             with recursive tree (case_id, id) as (
                 select * from unnest($1::text[], $2::text[])
                 union
                 select case_id, called.id::text from tree, lateral ({called_by_tree} offset 0) called)
-            select case_id, id, case when id = case_id then coalesce({root}, (null::text, false)) end, array({steps})
+            select case_id, id, case when id = case_id then coalesce({root}, (null::text, false, ''::text)) end,
+                   array({steps})
             from tree"""
 
     async def _read_calls(self, connection: Connection, cases: Collection[Case]) -> None:

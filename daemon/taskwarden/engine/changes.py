@@ -124,11 +124,15 @@ class EngineWrite:
         """
         guards: list[tuple[str, str, str]] = []
         weighed: list[str] = []
+        named_in: dict[str, dict[str, list[str]]] = {}  # by case
         for change in self._changes:
             if case := change.guarded_in:
                 task, person = change.after.id, change.after.assignee or ""
                 guards += ((task, person, instance) for instance in case.instances)
-                weighed += (f"{task} {other}" for other in case.tasks_naming(person) if other != task)
+                if case.id not in named_in:
+                    named_in[case.id] = case.tasks_by_person()
+                if others := named_in[case.id].get(person.lower()):
+                    weighed += (f"{task} {other}" for other in others if other != task)
         if not guards:
             return
         rows = self._statement.rows("g", "id text, person text, instance text", guards)

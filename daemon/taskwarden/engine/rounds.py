@@ -7,9 +7,7 @@ from typing import NamedTuple
 from taskwarden.database import Connection, lookup
 from taskwarden.engine.layout import Layout
 from taskwarden.model.cases import Copy, Rounds
-from taskwarden.model.tasks import Task
-
-_LONG_AGO = datetime(1900, 1, 1)  # noqa: DTZ001
+from taskwarden.model.tasks import EARLIEST, Task
 
 
 class _Execution(NamedTuple):
@@ -33,13 +31,13 @@ async def read_rounds(connection: Connection, layout: Layout, tasks: Collection[
 
 def _rounds_of(layout: Layout, task: Task, executions: dict[str, _Execution]) -> Rounds | None:
     copies: list[Copy] = []
-    began, completed, copy = _LONG_AGO, 0, task.id
+    began, completed, copy = EARLIEST, 0, task.id
     id_, depth = task.execution_id or "", 0
     while execution := executions.get(id_):
         if execution.loop_counter is not None:
             copy = f"{id_}:{execution.loop_counter}"
         if execution.is_round:
-            round_id, began = id_, execution.began or _LONG_AGO
+            round_id, began = id_, execution.began or EARLIEST
             if execution.first_child and depth == 1:
                 # Activiti makes the round's root of the execution that arrives, and that of a task or a call
                 # stays for the next round. Its children are new each time.

@@ -29,6 +29,7 @@ def known_holdings(
     if case.record.holdings:
         _mark_unsigned(known, models)
     continued = set()
+    all_seen: dict[str, bool] = {}  # by instance
     for task in in_hand:
         rounds, holding = case.rounds.get(task.id), known[task.id]
         if holding.copies != (copies := rounds.copies if rounds else ()):
@@ -36,8 +37,12 @@ def known_holdings(
         if rounds and rounds.completed and copies[-1].round not in continued:
             continued.add(copies[-1].round)
             _continue_round(known, holding, rounds)
-        if task.candidates and not case.has_history and _no_step_went_unseen(known, task, models):
-            known[task.id] = replace(holding, candidates=task.candidates)
+        if task.candidates and not case.has_history:
+            model = models.get(task.definition_id, UNKNOWN_PROCESS)
+            if task.instance_id not in all_seen:
+                all_seen[task.instance_id] = _no_step_went_unseen(known, task.instance_id, model)
+            if task.step in model.steps and all_seen[task.instance_id]:
+                known[task.id] = replace(holding, candidates=task.candidates)
     if case.participants:
         _weigh_participants(case, known, settings, models, identity)
     return known
@@ -105,12 +110,11 @@ def _continue_round(known: Holdings, copy: Holding, rounds: Rounds) -> None:
             known[held.task_id] = replace(held, copies=(*around, own._replace(id=held.task_id)))
 
 
-def _no_step_went_unseen(known: Holdings, task: Task, models: Mapping[str, Process]) -> bool:
-    model = models.get(task.definition_id, UNKNOWN_PROCESS)
-    here = [held for held in known.values() if held.instance_id == task.instance_id]
+def _no_step_went_unseen(known: Holdings, instance_id: str, model: Process) -> bool:
+    here = [held for held in known.values() if held.instance_id == instance_id]
     open_steps = {held.step for held in here if held.is_open and held.step}
     seen = {held.step for held in here if not held.names_nobody}
-    return task.step in model.steps and model.steps_on_the_way_to(open_steps) <= seen
+    return model.steps_on_the_way_to(open_steps) <= seen
 
 
 def _weigh_participants(
@@ -119,14 +123,17 @@ def _weigh_participants(
     """The engine makes participants of candidates and former holders too, so they count only for want of better."""
     steps_of: defaultdict[str, set[str | None]] = defaultdict(set)
     for holding in known.values():
-        if not (case.has_history and bars_nobody(holding, models)):
+        # Whoever has just been given the next step may have completed the last one too.
+        is_new = holding.is_open and holding.task_id not in case.record.holdings
+        if not (is_new or (case.has_history and bars_nobody(holding, models))):
             for person in filter(None, holding.named):
                 steps_of[identity(person)].add(holding.step)
     for holding in list(known.values()):
         recorded = case.record.holdings.get(holding.task_id)
-        if holding.names_nobody and not (recorded and recorded.settled):
+        # Our own holder may be a choice that never reached the engine, so the engine's row decides.
+        if case.holdings.get(holding.task_id, holding).names_nobody and not (recorded and recorded.settled):
             model = models.get(holding.definition_id or "", UNKNOWN_PROCESS)
-            if not settings.is_applicants_step(model, holding.step, case.tenant):
+            if not settings.is_applicants_step(model, holding.step, case.tenant, models.get(case.definition_id)):
                 people = [
                     person for person in _present_for(case, holding) if steps_of[identity(person)] <= {holding.step}
                 ]

@@ -103,11 +103,16 @@ class Case(Struct):
     record: CaseRecord = NO_RECORD
     applicants: tuple[str, ...] = ()  # from the variables that the site names
     tenant: str = ""
+    definition_id: str = ""  # of its root instance
 
-    def tasks_naming(self, person: str) -> list[str]:
-        """In any letter case."""
-        folded = person.lower()
-        return [id_ for id_, held in self.holdings.items() if any(n and n.lower() == folded for n in held.named)]
+    def tasks_by_person(self) -> dict[str, list[str]]:
+        """The tasks that name each person, whose id is in lower case."""
+        tasks: dict[str, list[str]] = {}
+        for held in self.holdings.values():
+            for person in (held.assignee, held.owner, held.completer):
+                if person:
+                    tasks.setdefault(person.lower(), []).append(held.task_id)
+        return tasks
 
     @classmethod
     def of_one(cls, task: Task) -> Self:

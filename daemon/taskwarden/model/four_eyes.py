@@ -37,11 +37,12 @@ class FourEyesSettings(Section):
     def is_lifted(self, process: str, step: str | None, tenant: str) -> bool:
         return bool(self.lifted) and _any_fits(self.lifted, process, step, tenant)
 
-    def is_applicants_step(self, model: Process, step_id: str | None, tenant: str) -> bool:
-        """A task of such a step is the applicant's own while they hold it."""
+    def is_applicants_step(self, model: Process, step_id: str | None, tenant: str, root: Process | None = None) -> bool:
+        """A task of such a step is the applicant's own while they hold it. `root` is the model of its case."""
         if step := model.steps.get(step_id or ""):
             variable = variable_in(step.assignee)
-            if step.for_starter or (variable and variable in ("initiator", *model.initiators, *self.applicant)):
+            initiators = ("initiator", *model.initiators, *(root or model).initiators)
+            if step.for_starter or (variable and variable in (*initiators, *self.applicant)):
                 return True
         return _any_fits(self.applicant_steps, model.key, step_id, tenant)
 

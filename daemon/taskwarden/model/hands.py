@@ -5,6 +5,7 @@ come up about the person who was chosen, and otherwise has the task decided agai
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 
 from taskwarden.model.case_records import bars_nobody, joined, known_holdings
 from taskwarden.model.cases import Case, Holding
@@ -65,7 +66,20 @@ class Hands:
 
     def at_applicants_step(self, task: Task) -> bool:
         model = self._models.get(task.definition_id) or Process(task.process)
-        return self._settings.is_applicants_step(model, task.step, task.tenant)
+        return self._settings.is_applicants_step(
+            model, task.step, task.tenant, self._models.get(self.case.definition_id)
+        )
+
+    def is_applicants_own(self, task: Task, holder: str) -> bool:
+        """A model that cannot be read proves nothing against the applicant."""
+        return self.as_applicant(holder) is not None and bool(
+            self.at_applicants_step(task) or self.model_of(task.definition_id).unreadable
+        )
+
+    @cached_property
+    def last_completed(self) -> Holding | None:
+        done = (h for h in self.holdings.values() if h.step and not (h.is_open or h.cancelled or h.parent_id))
+        return _last_of(holding for holding in done if not holding.names_nobody)
 
     def bar(self, person: str, task: Task) -> Reason | None:
         """Why the person may not have the task."""
@@ -77,18 +91,22 @@ class Hands:
         return self._judge(person, task, (other for other in others if not but(other)), proven=True)
 
     def past_breaches(
-        self, tasks: Mapping[str, Task], comes_first: Callable[[Holding, str], bool] = lambda holding, person: False
+        self,
+        tasks: Mapping[str, Task],
+        comes_first: Callable[[Holding, str], bool] = lambda holding, person: False,
+        on_record: Callable[[str, str], object] = lambda task_id, person: None,
     ) -> Iterator[tuple[Task, str, Reason]]:
         """Among these ended tasks, with who broke the rule.
 
-        Of a pair, the breach is the one that began later, unless that one `comes_first` for the person.
+        Of a pair, the breach is the one that began later, unless that one `comes_first` for the person. A pair of which
+        one task is `on_record` as a breach needs no second.
         """
         earlier: dict[str, dict[object, Holding]] = {}
 
         def weigh(holding: Holding, people: Iterable[str | None]) -> None:
             # Of holdings that are alike, the latest says all. That keeps a long loop from costing its square.
             alike = holding.instance_id, holding.step, holding.copies, holding.parent_id, holding.cancelled
-            for person in filter(None, people):
+            for person in (person for person in people if person and not on_record(holding.task_id, person)):
                 earlier.setdefault(person.casefold(), {})[alike, holding.is_open, person] = holding
 
         in_order = sorted(self.holdings.values(), key=_by_beginning)
@@ -112,13 +130,14 @@ class Hands:
     def earlier_holder(self, task: Task) -> str | None:
         """Who had this step when the case last came to it."""
         visits = [h for h in self.holdings.values() if not h.parent_id and self._is_earlier_visit(h, task)]
-        return last.holder if (last := last_of(visits)) else None
+        return last.holder if (last := _last_of(visits)) else None
 
     def _judge(self, person: str, task: Task, holdings: Iterable[Holding], *, proven: bool) -> Reason | None:
         if self._settings.is_lifted(task.process, task.step, task.tenant):
             return None
         if why := self.as_applicant(person):
-            return None if self.at_applicants_step(task) else why
+            is_own = self.is_applicants_own(task, person) if proven else self.at_applicants_step(task)
+            return None if is_own else why
         for holding in holdings:
             if (
                 holding.task_id == task.id
@@ -161,10 +180,10 @@ class Hands:
                     return then.round != now.round
             return True
         # With no record, times decide.
+        if in_doubt and later.is_open and later.task_id != task.id:  # an added signer's parent may be in any round
+            return True
         if rounds := self.case.rounds.get(later.task_id):
             return earlier.began is not None and earlier.began < rounds.began
-        if later.is_open and later.copies is None:  # an added signer's task, whose parent we have yet to see
-            return in_doubt
         overlapped = earlier.ended and later.began and later.began < earlier.ended
         return later.copies == () or not (later.is_open or overlapped)
 
@@ -179,16 +198,17 @@ class Hands:
 
 def may_have_breaches(case: Case) -> bool:
     """A quick sieve: whether anyone appears twice, or as applicant and holder."""
-    people = {person.casefold() for person in (case.starter, *case.applicants) if person}
-    for holding in (case.record.holdings | case.holdings if case.record.holdings else case.holdings).values():
-        own = {person.casefold() for person in holding.named if person and person[0] != "#"}
-        if not people.isdisjoint(own):
-            return True
-        people |= own
+    recorded = case.record.holdings.values()
+    task_of: dict[str, str] = {person.casefold(): "" for person in (case.starter, *case.applicants) if person}
+    for holding in (*recorded, *case.holdings.values()):
+        task_id = holding.task_id
+        for person in (holding.assignee, holding.owner, holding.completer):
+            if person and person[0] != "#" and task_of.setdefault(person.casefold(), task_id) != task_id:
+                return True
     return False
 
 
-def last_of(holdings: Iterable[Holding]) -> Holding | None:
+def _last_of(holdings: Iterable[Holding]) -> Holding | None:
     """The one that ended last. Where the engine's times do not say, it is the one that we saw last."""
     return max(reversed(list(holdings)), key=lambda h: (str(h.ended or h.began or ""), str(h.began)), default=None)
 

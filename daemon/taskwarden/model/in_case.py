@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from taskwarden.model.cases import Holding
-from taskwarden.model.hands import Hands, last_of
+from taskwarden.model.hands import Hands
 from taskwarden.model.people import Directory
 from taskwarden.model.processes import Process, Step
 from taskwarden.model.tasks import Task
@@ -41,8 +41,7 @@ class InCase:
     @property
     def previous_holder(self) -> str | None:
         """Of the step that was completed last."""
-        done = (h for h in self._hands.holdings.values() if h.step and not (h.is_open or h.cancelled or h.parent_id))
-        last = last_of(holding for holding in done if not holding.names_nobody)
+        last = self._hands.last_completed
         return self._id_of(last.holder or last.completer or "") if last else None
 
     @property
@@ -52,7 +51,7 @@ class InCase:
     @property
     def is_applicants_own(self) -> bool:
         holder = self._task.holder
-        return holder is not None and self._hands.as_applicant(holder) is not None and self.at_applicants_step
+        return holder is not None and self._hands.is_applicants_own(self._task, holder)
 
     @property
     def round(self) -> str | None:
@@ -72,7 +71,9 @@ class InCase:
         return bool(task.owner or self._hands.subtasks(task.id)) and self._is_parked(Holding.of_open(task))
 
     def acting_instead(self) -> list[str]:
-        """For a parked task: who can act now, in its subtasks or else in a task above it."""
+        """Who can act while it is parked, in its subtasks or else in a task above it."""
+        if not self.is_parked:
+            return []
         holdings, above = self._hands.holdings, self._task.id
         for _ in holdings:  # a bound, should parents form a circle
             around = (holdings[above], *self._below(above))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 ANY = "*"  # in place of a pool's role or department
-_CANDIDATES = "@"  # begins the role of a pool that is a task's candidate users
+CANDIDATES = "@"  # begins the role of a pool that is a task's candidate users
 _CANDIDATE_POOLS_KEPT = 10_000
 
 
@@ -29,7 +29,7 @@ class Pool(NamedTuple):
 
     @property
     def is_of_candidates(self) -> bool:
-        return self.department == ANY and self.role.startswith(_CANDIDATES)
+        return self.department == ANY and self.role.startswith(CANDIDATES)
 
 
 @lru_cache(maxsize=16384)
@@ -127,7 +127,7 @@ class Directory:
     def pool_of(self, candidates: Iterable[str]) -> Pool:
         """A pool of just these people, whose `members` can then be asked for. The same people make the same pool."""
         ids = sorted(set(map(self.id_of, candidates)))
-        pool = Pool(_CANDIDATES + hashlib.blake2b(ascii(ids).encode(), digest_size=6).hexdigest(), ANY)
+        pool = Pool(CANDIDATES + hashlib.blake2b(ascii(ids).encode(), digest_size=6).hexdigest(), ANY)
         if pool not in self._wide_pools:
             if len(self._wide_pools) >= _CANDIDATE_POOLS_KEPT:
                 self._wide_pools.clear()

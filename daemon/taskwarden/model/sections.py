@@ -89,3 +89,14 @@ Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed)]
 
 Identifiers = Annotated[Names, AfterValidator(_one_name_each)]
 """The same for the names in a model, none of which has a comma."""
+
+
+def _bare_text_is_one_name(given: object) -> object:
+    listed = _listed(given)
+    if isinstance(given, str) and listed == [given]:
+        _one_name_each((given,))
+    return listed
+
+
+Groups = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_bare_text_is_one_name)]
+"""A group's id can have commas, as one from LDAP does. Such an id has to stand in a list."""

@@ -54,6 +54,11 @@ class Task(Struct, frozen=True, gc=False):
         return self.pool if self.handed_to_pool else pool_named(self.assignee)
 
     @property
+    def whereabouts(self) -> str | None:
+        """The pool that it waits for, or else its assignee."""
+        return str(self.pool) if self.handed_to_pool else self.assignee
+
+    @property
     def holder(self) -> str | None:
         """The assignee, if that is a person."""
         return person_named(self.assignee)
@@ -74,13 +79,13 @@ class Ending(Struct, frozen=True):
 
 
 # The engine's time columns have no zone. Sites write year 9999 for "never", which no zone can be added to.
-_EARLIEST, _LATEST = datetime(1900, 1, 1), datetime(9000, 1, 1)  # noqa: DTZ001
+EARLIEST, LATEST = datetime(1900, 1, 1), datetime(9000, 1, 1)  # noqa: DTZ001
 
 
 def from_wall_time(stored: datetime, zone: ZoneInfo) -> datetime:
     """The instant that the engine's stored time means. An hour that comes twice is read as the later."""
-    if not _EARLIEST < stored < _LATEST:
-        stored = max(_EARLIEST, min(stored, _LATEST))
+    if not EARLIEST < stored < LATEST:
+        stored = max(EARLIEST, min(stored, LATEST))
     return stored.replace(tzinfo=zone, fold=1).astimezone(UTC)
 
 

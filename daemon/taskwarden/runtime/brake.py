@@ -22,7 +22,7 @@ class _GiveBack(Handler):
         assert isinstance(ctx, ChainContext)
         assert isinstance(ctx.cause, Order)
         taking = Taking(**ctx.cause.details)
-        if str(ctx.task.waits_for or ctx.task.assignee) == taking.holder:
+        if ctx.task.whereabouts == taking.holder:
             ctx.change(Assign(taking.owed_to), Reason("undone"))
             ctx.given_by = taking.given_by
 

@@ -5,6 +5,8 @@ from contextlib import asynccontextmanager
 from datetime import datetime
 from functools import partial
 
+import structlog
+
 from taskwarden.model.brake import NOTIFY
 from taskwarden.model.cases import Breach, Case, Holding
 from taskwarden.model.causes import Look
@@ -21,6 +23,8 @@ from taskwarden.site import Site
 
 RECORDER = "four_eyes"  # in the audit, in place of a handler
 
+log = structlog.get_logger()
+
 
 class Breaches:
     """It works beside the chains, so that neither a pause nor a failing handler can hide a breach."""
@@ -35,7 +39,7 @@ class Breaches:
         tasks = {task_id: task for task_id, (task, _) in snapshot.past.items()}
         for case_id in dict.fromkeys(task.case_id for task in tasks.values()):
             was_in_order = partial(self._was_in_order, snapshot.cases[case_id])
-            for task, person, why in self._ledger.hands(case_id).past_breaches(tasks, was_in_order):
+            for task, person, why in self._ledger.hands(case_id).past_breaches(tasks, was_in_order, snapshot.breach):
                 if not snapshot.breach(task.id, person):
                     await self._record(task, self._note(task, person, why, made_by=snapshot.past[task.id][1]), why)
 
@@ -65,7 +69,9 @@ class Breaches:
     def find_open(self, task: Task, holder: str) -> Reason | None:
         """Why the holder should not have the task, if that is news."""
         snapshot, watch = self._snapshot, self._snapshot.watches.get(task.id)
-        if (watch and watch.memo.errand) or snapshot.breach(task.id, holder):
+        errand = watch.memo.errand if watch else None
+        awaits_answer = errand and errand.id not in snapshot.answers and self._site.settings.engine.rest
+        if awaits_answer or snapshot.breach(task.id, holder):  # the answer brings another look
             return None
         we_chose = watch is not None and watch.holder == holder and watch.given_by is not None
         # Of a pair, one is the breach: not the task that we gave out, and not a second one.
@@ -88,7 +94,10 @@ class Breaches:
             facts = {"holder": breach.person} | ({"to": moved_to} if moved_to else {}) | self._waits_for_digest(task)
             ctx.tell_administrators(Notice("breach", None, facts))
             if notify := self._site.handlers.get(NOTIFY):
-                await notify.handle(ctx)
+                try:
+                    await notify.handle(ctx)
+                except Exception:
+                    log.exception("handler_failed", handler=NOTIFY, task=task.id)
         self._ledger.accept_words(ctx)
 
     def _waits_for_digest(self, task: Task) -> dict[str, Json]:

@@ -56,7 +56,7 @@ def is_being_cancelled() -> bool:
 
 
 async def run_chain(chain: BuiltChain, ctx: ChainContext, seconds: MutableMapping[str, float]) -> None:
-    first_holder, marks = ctx.task.assignee, None
+    at_first, marks = (ctx.task.assignee, ctx.given_by), None
     if oversight := OVERSIGHT.get():
         if oversight.lost and (loss := oversight.lost.get(ctx.task.id)):
             raise TaskwardenError(loss.cause)
@@ -80,7 +80,7 @@ async def run_chain(chain: BuiltChain, ctx: ChainContext, seconds: MutableMappin
         if marks:
             marks.leave_chain()
     # A handler may have barred someone after an earlier one chose them.
-    if ctx.task.assignee != first_holder and (holder := ctx.task.holder):
+    if (ctx.task.assignee, ctx.given_by) != at_first and (holder := ctx.task.holder):
         ctx.refuse_if_barred(holder)
 
 
@@ -97,7 +97,7 @@ async def _run_handlers(
         await handler.handle(ctx)
         seconds[ctx.handler] += perf_counter() - began
         place += 1
-        if ctx.handed_to_pool and again_until is None:
+        if ctx.needs_allocation and again_until is None:
             # The chain so far runs once more, as a plain look, so that a person is chosen before anyone is told.
             place, again_until, ctx.cause = 0, place, Look(ctx.task.id)
         elif place == again_until:

@@ -68,7 +68,7 @@ class ChainContext:
         self.turns: dict[TurnKey, Json] = {}
         self.case_states: dict[str, dict[str, Json]] | None = None
         self.finish: Complete | Jump | None = None
-        self.handed_to_pool = False
+        self.needs_allocation = False
         self.given_by, self.owner_given_by = given_by(watch, task)
         self.had_placeholder = bool(watch and watch.had_placeholder) or pool_named(task.assignee) is not None
         self.waiting = False
@@ -217,7 +217,7 @@ class ChainContext:
 
     def _assign(self, to: str, why: Reason) -> None:
         task = self.task
-        was = str(task.pool) if task.handed_to_pool else task.assignee
+        was = task.whereabouts
         if to == was:
             return
         if task.delegated:
@@ -233,7 +233,7 @@ class ChainContext:
             raise Rejected(f"{listened}, which SQL would skip. {TWO_WAYS_OUT}")
         if pool is None:
             self.refuse_if_barred(to)
-        self.handed_to_pool = pool is not None
+        self.needs_allocation = pool is not None
         self.given_by = None if pool else self.handler
         self.waiting, self.room = False, None
         assignee = task.assignee if keeps_assignee else to

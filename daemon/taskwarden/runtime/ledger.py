@@ -19,7 +19,7 @@ from taskwarden.site import Site
 SOONEST_WAKE = timedelta(milliseconds=100)  # a handler that always asks for the past must not spin
 WAITING_RELOOK = timedelta(hours=1)  # in case the event that would have freed someone was lost
 ORDERS_REMEMBERED = 20
-ON_TIME = timedelta(seconds=2)  # so soon after a deadline, a task is still where it was then
+STILL_IN_PLACE = timedelta(seconds=2)  # so soon after a deadline, a task is where it was then
 _UNWATCHED = Watch("")
 
 
@@ -95,7 +95,7 @@ class Ledger:
             memo = replace(memo, place=Place(*ctx.room, task.priority, task.due, task.created))
         if ctx.deadline and not (ctx.held or counted):
             if counted := ctx.may_fire and ctx.deadline <= ctx.now:
-                acting = ctx.in_case.acting_instead() if ctx.in_case.is_parked else ()
+                acting = ctx.in_case.acting_instead()
                 holder = acting[0] if acting else self.holder_at(ctx.deadline, task.id, ctx.at_first.assignee, ctx.now)
                 decision.outcomes.append(DeadlineEnd(ctx.deadline, task.id, "timeout", holder))
             else:
@@ -112,7 +112,7 @@ class Ledger:
         if dated := [person for person, since in trail if since and since <= moment]:
             return dated[-1]
         seen = self._snapshot.watches.get(task_id)
-        return seen.holder if seen and seen.case_id and last_at - moment > ON_TIME else person_named(last)
+        return seen.holder if seen and seen.case_id and last_at - moment > STILL_IN_PLACE else person_named(last)
 
     def _wake(self, ctx: ChainContext, before: Watch | None) -> datetime | None:
         if ctx.waiting:

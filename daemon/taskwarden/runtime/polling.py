@@ -6,14 +6,14 @@ than the newest task of some seconds ago. What is committed later than that is l
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
 
 from taskwarden.database import Database
 from taskwarden.engine.layout import Layout
 from taskwarden.engine.new_tasks import created_after
 from taskwarden.model.decisions import BY_POLL
-from taskwarden.model.tasks import to_wall_time
+from taskwarden.model.tasks import EARLIEST, to_wall_time
 from taskwarden.runtime.backlog import ROOM
 from taskwarden.runtime.supervision import through_outages
 from taskwarden.runtime.sweep import Sweep
@@ -22,7 +22,6 @@ from taskwarden.store import watches
 
 POLL_SECONDS = 0.5
 OVERLAP = timedelta(seconds=10)
-_BEFORE_ALL = datetime(1900, 1, 1)  # noqa: DTZ001
 
 
 class Polling:
@@ -32,13 +31,16 @@ class Polling:
         self._layout = layout
         self._sweep = sweep
         self._cursors: deque[tuple[datetime, datetime]] = deque()  # when, and the newest time of creation then
+        self._last_found: Collection[str] = ()
 
     async def run(self, hears_events: Callable[[], bool]) -> None:
         async def poll_and_wait() -> None:
             if hears_events() or (self._sweep.has_swept and not self._sweep.leads):
                 self._cursors.clear()
-            elif await self.once() == ROOM:
-                return
+            else:
+                before = self._last_found
+                if await self.once() == ROOM and self._last_found != before:  # else they all fail, and can wait
+                    return
             await asyncio.sleep(POLL_SECONDS)
 
         await through_outages("polling", poll_and_wait)
@@ -50,11 +52,12 @@ class Polling:
         async with self._database.keyed() as connection:
             after, is_unknown = self._window_start(now, wall), watches.is_unwatched("id", shadow)
             ids, newest = await created_after(connection, self._layout, after, wall, is_unknown, ROOM)
-        newest = newest or _BEFORE_ALL
+        newest = newest or EARLIEST
         if not self._cursors:
             self._cursors.append((now, newest - OVERLAP))
         if newest != self._cursors[-1][1] and len(ids) < ROOM:
             self._cursors.append((now, newest))
+        self._last_found = ids
         await self._sweep.feed(ids, BY_POLL, background=False)
         return len(ids)
 

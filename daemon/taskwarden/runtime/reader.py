@@ -13,6 +13,7 @@ from taskwarden.engine.links import add_candidates
 from taskwarden.engine.tasks import TaskReader
 from taskwarden.engine.trails import TrailReader
 from taskwarden.engine.variables import read_variables
+from taskwarden.model.brake import PAUSED
 from taskwarden.model.causes import Look, TimerFired
 from taskwarden.model.decisions import Arrival, Snapshot, TurnKey
 from taskwarden.model.errors import TaskwardenError
@@ -21,9 +22,10 @@ from taskwarden.model.people import Directory
 from taskwarden.model.queues import heads_wanted
 from taskwarden.model.rest import TWO_WAYS_OUT
 from taskwarden.model.tasks import FIRST_REVISION, Task
+from taskwarden.model.watches import Watch
 from taskwarden.model.workloads import Workload, Workloads
-from taskwarden.runtime.case_reader import SnapshotCases
 from taskwarden.runtime.placeholders import recover_placeholders
+from taskwarden.runtime.snapshot_cases import SnapshotCases
 from taskwarden.runtime.zone_guard import ZoneGuard
 from taskwarden.site import Site
 from taskwarden.store import brake, directory, outbox_errands, turns, watches, workloads
@@ -67,6 +69,7 @@ class Reader:
         """After an outage the database may be another one, which is behind the first."""
         self._directory, self._directory_version = Directory(), -1
         self._turns: dict[TurnKey, Json] = {}
+        self._most_turns = 2 * turns.OF_CANDIDATES_KEPT
         self._workloads: dict[str, Workload] = {}
         self._serial = -1
 
@@ -120,6 +123,9 @@ class Reader:
     async def _catch_up(self, connection: Connection, row: SiteRow) -> None:
         if row.directory_version != self._directory_version:
             self._directory, self._directory_version = await directory.read(connection), row.directory_version
+        if len(self._turns) > self._most_turns:  # the sweep has forgotten many of them by now
+            self._turns = await turns.read(connection, self._shadow, -1)
+            self._most_turns = len(self._turns) + turns.OF_CANDIDATES_KEPT
         if row.serial != self._serial:
             self._turns |= await turns.read(connection, self._shadow, self._serial)
             if self._site.needs_workloads:
@@ -187,7 +193,8 @@ class Reader:
         tasks, seen = snapshot.tasks, snapshot.watches
         ids: list[str] = []
         if self._site.needs_groups:
-            ids += (id_ for id_, task in tasks.items() if task.rev > FIRST_REVISION and task.holder and id_ not in seen)
+            revised = (id_ for id_, task in tasks.items() if task.rev > FIRST_REVISION and task.holder)
+            ids += (id_ for id_ in revised if _may_be_undecided(seen.get(id_)))
         for task_id, watch in seen.items():
             is_late = watch.deadline and watch.deadline <= snapshot.now and not (watch.counted or watch.held)
             if (
@@ -206,6 +213,11 @@ class Reader:
             await add_candidates(connection, self._layout, tasks, offered)
         snapshot.tasks |= tasks
         snapshot.outside |= outside
+
+
+def _may_be_undecided(watch: Watch | None) -> bool:
+    """Whether the first look may have been put off, or may yet be taken back."""
+    return watch is None or watch.state is None or watch.rules == PAUSED or watch.memo.errand is not None
 
 
 def _hold_deadlines(snapshot: Snapshot) -> None:

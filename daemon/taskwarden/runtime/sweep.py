@@ -15,7 +15,7 @@ from taskwarden.model.decisions import BY_SWEEP
 from taskwarden.runtime.backlog import BATCH, Backlog, Item
 from taskwarden.runtime.supervision import first_error, through_outages
 from taskwarden.site import Site
-from taskwarden.store import differences
+from taskwarden.store import differences, turns
 from taskwarden.store.leases import Lease
 
 LEASE_POLL_SECONDS = 1
@@ -83,6 +83,7 @@ class Sweep:
         self.has_swept = True
         if began >= self._next_forgetting:
             await differences.forget_ended_cases(self._pool, is_running(self._layout, "case_id"))
+            await turns.forget_unused(self._pool)
             self._next_forgetting = began + FORGETTING_EVERY
         return found
 

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 
 import msgspec
 
-from taskwarden.database import Connection, Statement, to_json
+from taskwarden.database import Connection, Pool, Statement, to_json
 from taskwarden.model.decisions import TurnKey
 from taskwarden.model.intents import Json
-from taskwarden.model.people import pool_named
+from taskwarden.model.people import CANDIDATES, pool_named
+
+OF_CANDIDATES_KEPT = 5000
 
 
 async def read(connection: Connection, shadow: bool, after_serial: int) -> dict[TurnKey, Json]:
@@ -27,4 +29,15 @@ def write(statement: Statement, gate: str, shadow: str, serial: str, turns: Mapp
             select {shadow}, *, {serial} from {statement.rows("t", "tenant text, pool text, turn json", rows)}
             where {gate}
             on conflict (shadow, tenant, pool) do update set turn = excluded.turn, serial = excluded.serial""",
+    )
+
+
+async def forget_unused(pool: Pool) -> None:
+    """Each set of candidate users has a turn, and an application can make up such sets without end."""
+    await pool.execute(
+        """delete from taskwarden.turn where (shadow, tenant, pool) in (
+               select shadow, tenant, pool from taskwarden.turn where starts_with(pool, $1)
+               order by serial desc offset $2 for update skip locked)""",
+        f"#{CANDIDATES}",
+        OF_CANDIDATES_KEPT,
     )

@@ -1,10 +1,8 @@
 """Takes an approval from its own applicant, where `four_eyes.on_breach` asks for that."""
 
 from taskwarden.plugin import Assign, Context, Notice, Pool, Reason
-from taskwarden_handlers.allocate.routes import Route, Routes
+from taskwarden_handlers.allocate.routes import BY_CANDIDATES, Routes
 from taskwarden_handlers.managers import anyone_fit, manager_of
-
-_BY_CANDIDATES = Route()
 
 
 def take_from_applicant(ctx: Context, routes: Routes) -> None:
@@ -27,5 +25,5 @@ def _pool(ctx: Context, routes: Routes) -> Pool | None:
     task = ctx.task
     if task.pool:
         return ctx.directory.pool_of(task.candidates) if task.pool.is_of_candidates else task.pool
-    route = entry.route if (entry := routes.find(task)) else _BY_CANDIDATES
+    route = entry.route if (entry := routes.find(task)) else BY_CANDIDATES
     return route.pool_for(task, ctx) if entry or route.fits(task) else None

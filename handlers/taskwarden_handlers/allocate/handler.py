@@ -54,9 +54,12 @@ class Allocate(Handler):
                     mark_taken(ctx)
                 return
         entry = route_that_takes(ctx, self._routes) if self._routes and not task.waits_for else None
-        if task.suspended or task.delegated or (task.assignee and ctx.in_case.is_parked):
+        if task.suspended or task.delegated:
             return
-        if asked := task.waits_for:
+        if (task.assignee or task.waits_for) and ctx.in_case.is_parked:
+            if task.waits_for:
+                ctx.leave_waiting()  # so that the end of its subtask brings a look
+        elif asked := task.waits_for:
             if asked.is_of_candidates:
                 asked = ctx.directory.pool_of(task.candidates)
             self._allocate(ctx, asked, self._rule_for(task), {})

@@ -9,7 +9,7 @@ def reassign(ctx: Context, order: Order) -> None:
     to, task = str(order.details.get("to", "")), ctx.task
     if refusal := _refusal(ctx, to, order.details.get("was")):
         ctx.note("refuse", refusal)
-    elif to != str(task.waits_for or task.assignee):
+    elif to != task.whereabouts:
         note = order.details.get("note")
         ctx.change(Assign(to), Reason("reassigned_with_note", {"note": note}) if note else Reason("reassigned"))
         if not ctx.task.waits_for:

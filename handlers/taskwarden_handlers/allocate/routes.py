@@ -8,7 +8,7 @@ from typing import Self
 from msgspec.structs import replace
 from pydantic import Field, field_validator, model_validator
 
-from taskwarden.plugin import ANY, Context, Identifiers, Json, Match, Pool, Rule, SettingsError, Site, Task
+from taskwarden.plugin import ANY, Context, Groups, Json, Match, Pool, Rule, SettingsError, Site, Task
 from taskwarden_handlers.allocate.rules import PoolRule
 from taskwarden_handlers.keys import key_of
 
@@ -16,7 +16,7 @@ _SOURCE = re.compile(r"starter|applicant|assignee|previous|variables\..+")
 
 
 class RouteMatch(Match):
-    group: Identifiers | None = None
+    group: Groups | None = None
 
     @model_validator(mode="after")
     def _names_no_pool(self) -> Self:
@@ -93,6 +93,9 @@ class Route(Rule):
                 return named if named in directory.department_ids and "#" not in named else None
         known = directory.people.get(directory.id_of(person or ""))
         return known.departments[0] if known and known.departments else None
+
+
+BY_CANDIDATES = Route()
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from taskwarden.plugin import Identifiers, Names, Period, Pool, Rule
+from taskwarden.plugin import Groups, Names, Period, Pool, Rule
 
 
 class PoolRule(Rule):
@@ -14,7 +14,7 @@ class PoolRule(Rule):
     skills: Names = ()
     parent_role: str | None = Field(default=None, pattern="^[^#]+$")
     same_person_again: bool = False
-    groups: Identifiers = ()
+    groups: Groups = ()
     return_after_absence: Period | None = None
 
     @model_validator(mode="after")

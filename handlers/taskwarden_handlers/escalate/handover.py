@@ -31,7 +31,7 @@ class HandOver(Step):
             return stay(firing, "delegated")
         if progress.trail[-1:] != [ctx.task.holder]:  # someone else has moved it since
             progress.trail = [ctx.task.holder] if ctx.task.holder else []
-        if self.to == str(ctx.task.waits_for or ctx.task.assignee):
+        if self.to == ctx.task.whereabouts:
             ctx.note("skip", firing.reason("already_there", to=self.to))
             return True
         if self.to == "manager":
@@ -64,13 +64,20 @@ def follow_pool_handover(ctx: Context, progress: Progress) -> None:
     if holder := _arrived_with(ctx, progress):
         if any(notice.kind == "assigned" and notice.recipient == holder for notice in ctx.notices):
             before = progress.trail[-1] if progress.trail else str(ctx.task.pool)
-            ctx.tell(Notice("escalated", holder, {"from": before, "to": holder}))
+            for person in dict.fromkeys([*progress.left_with, holder]):
+                ctx.tell(Notice("escalated", person, {"from": before, "to": holder}))
         _note_arrival(ctx, progress)
+    elif progress.left_with and not progress.wait_is_told:
+        progress.wait_is_told = True
+        told = {notice.recipient for notice in ctx.notices if notice.kind == "overdue"}
+        for person in progress.left_with if ctx.task.due and ctx.task.due <= ctx.now else ():
+            if person not in told:
+                ctx.tell(Notice("overdue", person, {"holder": ctx.task.assignee}))
 
 
 def _note_arrival(ctx: Context, progress: Progress) -> None:
     if holder := _arrived_with(ctx, progress):
-        progress.in_transit = False
+        progress.in_transit, progress.left_with, progress.wait_is_told = False, [], False
         progress.trail.append(holder)
         newcomers.remember(ctx, holder)
 
@@ -84,6 +91,9 @@ def _move(firing: Firing, to: str, why: Reason) -> bool:
     facts, before = {"from": ctx.task.assignee, "to": to}, answerable(ctx)
     ctx.change(Assign(to), why)
     progress.pinned = progress.in_transit = True
+    if ctx.task.handed_to_pool:
+        progress.left_with = before
+        return True
     _note_arrival(ctx, progress)
     for person in (*before, ctx.task.holder):
         if person:

@@ -6,11 +6,9 @@ from itertools import chain, islice
 from msgspec.structs import replace
 
 from taskwarden.plugin import Context, Pool, Site, Step, Task, first_match, pool_named, resolved
-from taskwarden_handlers.allocate.routes import Route, Routes
+from taskwarden_handlers.allocate.routes import BY_CANDIDATES, Routes
 from taskwarden_handlers.allocate.rules import DEFAULT_RULE, PoolRule
 from taskwarden_handlers.managers import members_from
-
-_BY_CANDIDATES = Route()
 
 
 class LaterSteps:
@@ -37,7 +35,7 @@ class LaterSteps:
             return ()
         if pool := later.waits_for or (entry and entry.route.pool_for(later, ctx)):
             return self._members(ctx, later, pool)
-        pools = (_BY_CANDIDATES.pool_for(replace(later, candidates=()), ctx),) if later.groups else ()
+        pools = (BY_CANDIDATES.pool_for(replace(later, candidates=()), ctx),) if later.groups else ()
         return [*later.candidates, *(person.id for pool in pools if pool for person in ctx.directory.members(pool))]
 
     def _members(self, ctx: Context, later: Task, pool: Pool) -> Iterable[str]:

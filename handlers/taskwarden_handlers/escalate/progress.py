@@ -28,6 +28,8 @@ class Progress(msgspec.Struct, omit_defaults=True):
     timers: dict[str, datetime] = {}  # the model's timers that have fired, until we can act on them
     trail: list[str] = []  # who has held it in an unbroken run of escalations
     in_transit: bool = False  # we handed it over, and no person has it yet
+    left_with: list[str] = []  # who still have it meanwhile, and are told when it goes
+    wait_is_told: bool = False
 
     @classmethod
     def of(cls, ctx: Context) -> "Progress":

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, PlainValidator, model_validator
@@ -48,8 +49,7 @@ class Firing:
     @property
     def about_holder(self) -> dict[str, Json]:
         """A notice's facts. A parked task is with whoever can act now."""
-        in_case = self.ctx.in_case
-        acting = in_case.acting_instead() if in_case.is_parked else ()
+        acting = self.ctx.in_case.acting_instead()
         return {"holder": acting[0] if acting else self.ctx.task.assignee}
 
     def reason(self, code: str, **facts: Json) -> Reason:
@@ -57,8 +57,13 @@ class Firing:
 
     def tell(self, kind: NoticeKind, person: str, facts: dict[str, Json]) -> None:
         """Steps that fire together tell nobody the same thing twice."""
-        if not any(notice.kind == kind and notice.recipient == person for notice in self.ctx.notices):
+        if (kind, person) not in self._told:
+            self._told.add((kind, person))
             self.ctx.tell(Notice(kind, person, facts))
+
+    @cached_property
+    def _told(self) -> set[tuple[str, str | None]]:
+        return {(notice.kind, notice.recipient) for notice in self.ctx.notices}
 
 
 def pool_meant(name: str, ctx: Context) -> Pool | None:

@@ -13,8 +13,9 @@ from taskwarden.inspection.simulation.results import Count
 from taskwarden.inspection.simulation.scripts import Script
 from taskwarden.model.cases import Case, Holding
 from taskwarden.model.decisions import Decision, Snapshot
+from taskwarden.model.hands import Hands
 from taskwarden.model.people import Directory, Pool, pool_named
-from taskwarden.model.processes import UNKNOWN_PROCESS, Process
+from taskwarden.model.processes import Process
 from taskwarden.model.queues import heads_wanted
 from taskwarden.model.tasks import Task
 from taskwarden.model.watches import AuditEntry
@@ -181,11 +182,12 @@ class Replay:
 
     def _offices(self, due: datetime | None, script: Script) -> datetime | None:
         """The deadline, unless it is the applicant's own."""
-        task = script.arrival
-        if due and task.holder and task.holder in (script.past.starter, *script.applicants):
-            model = self._state.models.get(task.definition_id, UNKNOWN_PROCESS)
-            return None if self._site.four_eyes.is_applicants_step(model, task.step, task.tenant) else due
-        return due
+        task, state = script.arrival, self._state
+        if not (due and task.holder):
+            return due
+        case = Case(task.case_id, script.past.starter, applicants=tuple(script.applicants))
+        hands = Hands(case, self._site.four_eyes, state.models, state.directory)
+        return None if hands.is_applicants_own(task, task.holder) else due
 
     def _count_end(self, task: Task, script: Script, at: datetime) -> None:
         self.simulated.ending(task, self._offices(task.due, script), at)
