@@ -73,6 +73,10 @@ def to_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
+def _quoted(element: str) -> str:
+    return '"' + element.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
 def quote_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
@@ -225,8 +229,17 @@ class Statement:
         names, kinds = zip(*(column.split() for column in columns.split(",")), strict=True)
         # unnest pads with nulls, and each null that is sent costs the driver more than a text does.
         values = (column if column.count(None) < len(column) else () for column in zip(*rows, strict=True))
-        arrays = ", ".join(self.value(array, f"{kind}[]") for array, kind in zip(values, kinds, strict=True))
+        arrays = ", ".join(map(self._array, values, kinds))
         return f"unnest({arrays}) as {alias} ({', '.join(names)})"
+
+    def _array(self, values: Sequence[Any], kind: str) -> str:
+        """The driver's work on each element of an array costs several times the server's reading of a literal."""
+        if kind not in ("text", "int", "bigint", "bool"):
+            return self.value(values, f"{kind}[]")
+        elements = to_json(values)[1:-1]
+        if "\\" in elements:  # only its escapes set JSON apart from a literal
+            elements = ",".join("null" if text is None else _quoted(text) for text in values)
+        return f"{self.value(f'{{{elements}}}', 'text')}::{kind}[]"
 
     def step(self, name: str, sql: str) -> None:
         self._steps.append(f"{name} as materialized ({sql})")

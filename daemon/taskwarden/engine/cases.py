@@ -66,6 +66,7 @@ class CaseReader:
             if (case := cases.get(case_id)) is None:
                 case = cases[case_id] = Case(case_id)
             case.instances.add(instance)
+            naming = case.tasks_naming
             if root:
                 case.starter, case.is_running, case.definition_id = root
             for task_id, step, assignee, owner, began, definition, parent, is_open, completer, ended, reason in steps:
@@ -74,6 +75,9 @@ class CaseReader:
                         task_id, instance, step, assignee, owner, completer, began, is_open, False, definition,
                         ended=ended, cancelled=reason not in (None, "completed"), parent_id=parent,
                     )  # fmt: skip
+                    for person in (assignee, owner, completer):
+                        if person:
+                            naming.setdefault(person.casefold(), []).append(task_id)
                 else:
                     in_history[task_id] = assignee, owner
         return in_history

@@ -124,14 +124,11 @@ class EngineWrite:
         """
         guards: list[tuple[str, str, str]] = []
         weighed: list[str] = []
-        named_in: dict[str, dict[str, list[str]]] = {}  # by case
         for change in self._changes:
             if case := change.guarded_in:
                 task, person = change.after.id, change.after.assignee or ""
-                guards += ((task, person, instance) for instance in case.instances)
-                if case.id not in named_in:
-                    named_in[case.id] = case.tasks_by_person()
-                if others := named_in[case.id].get(person.lower()):
+                guards += [(task, person, instance) for instance in case.instances]
+                if others := case.tasks_naming.get(person.casefold()):
                     weighed += (f"{task} {other}" for other in others if other != task)
         if not guards:
             return

@@ -20,10 +20,9 @@ def known_holdings(
     case: Case, in_hand: Iterable[Task], settings: FourEyesSettings, models: Mapping[str, Process], identity: Identity
 ) -> Holdings:
     """One for each task, in the order in which we first saw them. Those that have ended are fit to be recorded."""
-    known = {
-        task_id: replace(ours, is_open=False) if ours.is_open else ours
-        for task_id, ours in case.record.holdings.items()
-    }
+    known: Holdings = {}
+    for task_id, ours in case.record.holdings.items():
+        known[task_id] = replace(ours, is_open=False) if ours.is_open else ours
     for task_id, theirs in case.holdings.items():
         known[task_id] = joined(case, theirs, known.get(task_id))
     if case.record.holdings:

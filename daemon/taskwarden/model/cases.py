@@ -17,7 +17,7 @@ class Copy(NamedTuple):
     id: str
 
 
-class Holding(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True):
+class Holding(Struct, frozen=True, gc=False, array_like=True):
     """Who has or had one task of a case. It is stored as an array, so new fields go last."""
 
     task_id: str
@@ -52,13 +52,17 @@ class Holding(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True
         return self.assignee, self.owner, self.completer
 
     @property
+    def people(self) -> tuple[str | None, ...]:
+        return self.assignee, self.owner, self.completer, *self.presumed
+
+    @property
     def holder(self) -> str | None:
         return person_named(self.assignee)
 
     @property
     def names_nobody(self) -> bool:
         """Whether it was completed, and the engine does not say by whom."""
-        return not (self.is_open or self.cancelled or self.completer or self.holder)
+        return not (self.is_open or self.cancelled or self.completer or person_named(self.assignee))
 
 
 class CaseRecord(Struct, frozen=True, omit_defaults=True):
@@ -94,6 +98,7 @@ class Case(Struct):
     starter: str | None = None
     instances: set[str] = set()
     holdings: dict[str, Holding] = {}  # by task, as the engine has them
+    tasks_naming: dict[str, list[str]] = {}  # by case-folded id, as the engine was read
     unrecorded: dict[str, str | None] = {}  # open tasks whose holder or owner history does not show, with its assignee
     is_running: bool = True
     has_history: bool = True
@@ -104,15 +109,6 @@ class Case(Struct):
     applicants: tuple[str, ...] = ()  # from the variables that the site names
     tenant: str = ""
     definition_id: str = ""  # of its root instance
-
-    def tasks_by_person(self) -> dict[str, list[str]]:
-        """The tasks that name each person, whose id is in lower case."""
-        tasks: dict[str, list[str]] = {}
-        for held in self.holdings.values():
-            for person in (held.assignee, held.owner, held.completer):
-                if person:
-                    tasks.setdefault(person.lower(), []).append(held.task_id)
-        return tasks
 
     @classmethod
     def of_one(cls, task: Task) -> Self:

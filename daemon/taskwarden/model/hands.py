@@ -4,7 +4,7 @@ Allocation, the record of breaches, the doctor and the reports all ask it. The w
 come up about the person who was chosen, and otherwise has the task decided again.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from taskwarden.model.case_records import bars_nobody, joined, known_holdings
@@ -25,7 +25,7 @@ class Hands:
         settings: FourEyesSettings,
         models: Mapping[str, Process],
         directory: Directory,
-        in_hand: Iterable[Task] = (),
+        in_hand: Collection[Task] = (),
     ) -> None:
         """`in_hand` are the open tasks for which the case was read, and whose rounds are therefore known."""
         self.case = case
@@ -35,30 +35,38 @@ class Hands:
         self.holdings = known_holdings(case, in_hand, settings, models, directory.identity)
         self._by_person: dict[str, dict[str, Holding]] = {}
         self._subtasks: dict[str, list[str]] = {}
+        self._applicants = {person.casefold() for person in (case.starter, *case.applicants) if person}
+        self._has_one_in_hand = len(in_hand) == 1
         for holding in self.holdings.values():
             self._index(holding)
             if holding.parent_id and holding.is_open:
                 self._subtasks.setdefault(holding.parent_id, []).append(holding.task_id)
 
     def record(self, ours: Holding) -> None:
-        """Take in what we have just recorded of an open task."""
-        for person in _people(self.holdings[ours.task_id]):
-            self._by_person[person.casefold()].pop(ours.task_id, None)
+        """Take in what we have just recorded of an open task, for the sake of the others in hand."""
+        if self._has_one_in_hand:
+            return
+        for person in self.holdings[ours.task_id].people:
+            if person:
+                self._by_person[person.casefold()].pop(ours.task_id, None)
         holding = self.holdings[ours.task_id] = joined(self.case, self.case.holdings[ours.task_id], ours)
         self._index(holding)
 
     def _index(self, holding: Holding) -> None:
-        for person in _people(holding):
-            self._by_person.setdefault(person.casefold(), {})[holding.task_id] = holding
+        for person in holding.people:
+            if person:
+                self._by_person.setdefault(person.casefold(), {})[holding.task_id] = holding
 
     def subtasks(self, task_id: str) -> list[Holding]:
         """Those that are open."""
-        return [self.holdings[subtask] for subtask in self._subtasks.get(task_id, ())]
+        return [self.holdings[subtask] for subtask in self._subtasks[task_id]] if task_id in self._subtasks else []
 
     def model_of(self, definition_id: str | None) -> Process:
         return self._models.get(definition_id or "", UNKNOWN_PROCESS)
 
     def as_applicant(self, person: str) -> Reason | None:
+        if person.casefold() not in self._applicants:
+            return None
         case, same = self.case, self._directory.same_person
         if case.starter and same(person, case.starter):
             return STARTER
@@ -83,7 +91,10 @@ class Hands:
 
     def bar(self, person: str, task: Task) -> Reason | None:
         """Why the person may not have the task."""
-        return self._judge(person, task, self._by_person.get(person.casefold(), {}).values(), proven=False)
+        folded = person.casefold()
+        if folded not in self._by_person and folded not in self._applicants:
+            return None
+        return self._judge(person, task, self._by_person.get(folded, {}).values(), proven=False)
 
     def breach(self, person: str, task: Task, but: Callable[[Holding], bool] = lambda other: False) -> Reason | None:
         """Why the person, who has the open task, should not. What is only presumed proves nothing."""
@@ -198,23 +209,21 @@ class Hands:
 
 def may_have_breaches(case: Case) -> bool:
     """A quick sieve: whether anyone appears twice, or as applicant and holder."""
-    recorded = case.record.holdings.values()
-    task_of: dict[str, str] = {person.casefold(): "" for person in (case.starter, *case.applicants) if person}
-    for holding in (*recorded, *case.holdings.values()):
-        task_id = holding.task_id
-        for person in (holding.assignee, holding.owner, holding.completer):
-            if person and person[0] != "#" and task_of.setdefault(person.casefold(), task_id) != task_id:
-                return True
-    return False
+    naming = case.tasks_naming
+    if case.record.holdings:
+        naming = {person: tasks.copy() for person, tasks in naming.items()}
+        for holding in case.record.holdings.values():
+            for person in filter(None, holding.named):
+                naming.setdefault(person.casefold(), []).append(holding.task_id)
+    for applicant in (case.starter, *case.applicants):
+        if applicant and applicant.casefold() in naming:
+            return True
+    return any(len(set(tasks)) > 1 for person, tasks in naming.items() if len(tasks) > 1 and person[0] != "#")
 
 
 def _last_of(holdings: Iterable[Holding]) -> Holding | None:
     """The one that ended last. Where the engine's times do not say, it is the one that we saw last."""
     return max(reversed(list(holdings)), key=lambda h: (str(h.ended or h.began or ""), str(h.began)), default=None)
-
-
-def _people(holding: Holding) -> Iterator[str]:
-    return filter(None, (holding.assignee, holding.owner, holding.completer, *holding.presumed))
 
 
 def _proven_holder(holding: Holding) -> str | None:

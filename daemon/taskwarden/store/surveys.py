@@ -39,7 +39,7 @@ def from_pool(shadow: bool, pool: str) -> str:
 # The holders whom the engine has forgotten: case, task, step and person. A holding is stored as an array.
 RECORDED_HOLDERS = """
     select case_id collate "default" as case_id, h.key as task, h.value ->> 2 as step, person
-    from taskwarden.case_record, json_each(record -> 'holdings') h,
+    from taskwarden.case_record, json_each(record::json -> 'holdings') h,
          unnest(array[h.value ->> 3, h.value ->> 4]) person
     where beyond_history and not shadow and person is not null"""
 # The cases with a breach on record, which the engine may have forgotten too.

@@ -145,7 +145,7 @@ async def read_records(connection: Connection, shadow: bool, cases: Collection[s
 
 def write_records(statement: Statement, gate: str, shadow: str, records: Mapping[str, CaseRecord]) -> None:
     values = ((id_, to_json(record), record.is_beyond_history) for id_, record in records.items())
-    rows = statement.rows("r", "id text, record json, beyond_history bool", values)
+    rows = statement.rows("r", "id text, record varchar, beyond_history bool", values)
     statement.step(
         "recorded",
         f"""insert into taskwarden.case_record select {shadow}, * from {rows} where {gate}

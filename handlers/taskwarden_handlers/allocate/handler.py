@@ -53,13 +53,14 @@ class Allocate(Handler):
                 if self._routes:
                     mark_taken(ctx)
                 return
-        entry = route_that_takes(ctx, self._routes) if self._routes and not task.waits_for else None
+        asked = task.waits_for
+        entry = route_that_takes(ctx, self._routes) if self._routes and not asked else None
         if task.suspended or task.delegated:
             return
-        if (task.assignee or task.waits_for) and ctx.in_case.is_parked:
-            if task.waits_for:
+        if (task.assignee or asked) and ctx.in_case.is_parked:
+            if asked:
                 ctx.leave_waiting()  # so that the end of its subtask brings a look
-        elif asked := task.waits_for:
+        elif asked:
             if asked.is_of_candidates:
                 asked = ctx.directory.pool_of(task.candidates)
             self._allocate(ctx, asked, self._rule_for(task), {})

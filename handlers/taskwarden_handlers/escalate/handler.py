@@ -58,12 +58,9 @@ class Escalate(Handler):
         else:
             plan = self._plan_for(ctx, None) if self._policies else self._fallback
             if plan is self._fallback and (task.due is None or task.due > ctx.now) and type(ctx.cause) is not Order:
-                if task.due and not (
-                    task.suspended or ctx.in_case.is_applicants_own
-                ):  # most tasks end here, and have no state
-                    ctx.watch_deadline(task.due)
-                elif task.due and not task.suspended:
-                    ctx.wake_at(task.due)
+                # Most tasks end here, and have no state.
+                if task.due and not task.suspended:
+                    (ctx.wake_at if ctx.in_case.is_applicants_own else ctx.watch_deadline)(task.due)
                 return
             progress = Progress()
         self._look(ctx, plan, progress)

@@ -6,7 +6,8 @@ where pool is not null and (select was like '#%#%' from taskwarden.audit
                             order by serial, position limit 1);
 
 -- Whether the record names someone whom the engine's history does not.
-alter table taskwarden.case_record add beyond_history boolean not null default true;
+-- The record is written with every allocation and seldom searched, so the server need not parse it each time.
+alter table taskwarden.case_record add beyond_history boolean not null default true, alter record type text;
 
 -- Who had the task when its deadline ended.
 alter table taskwarden.outcome add holder text;
