@@ -21,8 +21,9 @@ _SERIAL = "(1000 * date_part('epoch', at))::bigint"
 
 _WATCHES = f"""
     insert into taskwarden.watch (shadow, task_id, rev, rules, case_id, pool, holder, waiting, deadline, held, counted,
-                                  given_by)
-    select false, id_, rev_, {{rules}}, proc_inst_id_, pool, assignee_, false, {_DUE}, false, {_DUE} < now(), 'allocate'
+                                  given_by, assignee)
+    select false, id_, rev_, {{rules}}, proc_inst_id_, pool, assignee_, false, {_DUE}, false, {_DUE} < now(),
+           'allocate', assignee_
     from act_ru_task join {_STAFF} using (assignee_);
 
     insert into taskwarden.workload select false, holder, count(*), 0, 0 from taskwarden.watch group by holder"""

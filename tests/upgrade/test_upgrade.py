@@ -76,7 +76,12 @@ async def test_schema_7_is_migrated_read_and_carried_on_from(engine, database_ur
 async def test_the_open_tasks_of_schema_9_carry_on_as_they_began(engine, database_url):
     dumps = [(DUMPS / name).read_text() for name in ("schema_9.sql", "engine_beside_9.sql")]
     await engine.pool.execute("set local session_replication_role = replica;" + "".join(dumps))
-    settings = '[engine]\nwrite = "sql"\n[four_eyes]\non_breach = "reassign"\n[[policies]]\ndeadline = "P1D"'
+    await engine.pool.execute(
+        """update act_re_procdef set deployment_id_ = id_, resource_name_ = 'model.bpmn';
+           insert into act_ge_bytearray select deployment_id_, 1, resource_name_, deployment_id_,
+               format('<definitions><process id="%s"/></definitions>', key_)::bytea from act_re_procdef"""
+    )
+    settings = '[four_eyes]\non_breach = "reassign"\n[[policies]]\ndeadline = "P1D"'
     clock = ManualClock(DUMPED_AT)
     engine.now = clock.now
     async with driven(database_url, settings, clock=clock) as warden:

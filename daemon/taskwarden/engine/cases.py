@@ -62,24 +62,25 @@ class CaseReader:
         in_history: dict[str, tuple[str | None, str | None]] = {}
         if not seeds:
             return in_history
-        for case_id, instance, root, steps in await connection.fetch(sql, *zip(*seeds, strict=True)):
+        rows = await connection.fetch(sql, *zip(*seeds, strict=True))
+        for case_id, instance, starter, is_running, model, steps in rows:
             if (case := cases.get(case_id)) is None:
                 case = cases[case_id] = Case(case_id)
             case.instances.add(instance)
-            naming = case.tasks_naming
-            if root:
-                case.starter, case.is_running, case.definition_id = root
+            naming, calls = case.tasks_naming, None
+            if instance == case_id:
+                case.starter, case.is_running, case.definition_id, calls = starter, bool(is_running), model or "", ""
             for task_id, step, assignee, owner, began, definition, parent, is_open, completer, ended, reason in steps:
-                if is_open or ended:
-                    case.holdings[task_id] = Holding(
-                        task_id, instance, step, assignee, owner, completer, began, is_open, False, definition,
-                        ended=ended, cancelled=reason not in (None, "completed"), parent_id=parent,
-                    )  # fmt: skip
-                    for person in (assignee, owner, completer):
-                        if person:
-                            naming.setdefault(person.casefold(), []).append(task_id)
-                else:
+                if not (is_open or ended):
                     in_history[task_id] = assignee, owner
+                    continue
+                case.holdings[task_id] = Holding(
+                    task_id, instance, step, assignee, owner, completer, began, is_open, False, definition or model,
+                    calls, None, not is_open, not is_open, ended, reason is not None, parent,
+                )  # fmt: skip
+                for person in (assignee, owner, completer):
+                    if person:
+                        naming.setdefault(person.casefold(), []).append(task_id)
         return in_history
 
     def _from_history(self) -> str:
@@ -108,29 +109,28 @@ class CaseReader:
         if not layout.has("act_ru_execution", "start_user_id_"):
             starter = f"""(select min(user_id_) from {schema}.act_ru_identitylink
                            where proc_inst_id_ = tree.id and type_ = 'starter')"""
-        root = (
-            f"(select ({starter}::text, true, proc_def_id_::text) from {schema}.act_ru_execution where id_ = tree.id)"
-        )
-        steps = f"""select (id_, task_def_key_, assignee_, owner_, create_time_, proc_def_id_, parent_task_id_, true,
-                            null::varchar, null::timestamp, null::varchar)
+        root = f"select {starter}::text, true, proc_def_id_ from {schema}.act_ru_execution where id_ = tree.id"
+        # What is the same for most tasks comes as null, which costs least to read.
+        definition = "nullif(proc_def_id_, root.definition)"
+        steps = f"""select (id_, task_def_key_, assignee_, owner_, create_time_, {definition}, parent_task_id_, true,
+                            null::varchar, null::timestamp, null::text)
                     from {schema}.act_ru_task where proc_inst_id_ = tree.id"""
         if layout.has_history:
             completer = "completed_by_" if layout.has("act_hi_taskinst", "completed_by_") else "null::varchar"
             steps += f"""
                 union all
-                select (id_, task_def_key_, assignee_, owner_, start_time_, proc_def_id_, parent_task_id_, false,
-                        {completer}, end_time_, delete_reason_)
+                select (id_, task_def_key_, assignee_, owner_, start_time_, {definition}, parent_task_id_, false,
+                        {completer}, end_time_, nullif(delete_reason_::text, 'completed'))
                 from {schema}.act_hi_taskinst where proc_inst_id_ = tree.id"""
-            root += f""", (select (start_user_id_::text, false, proc_def_id_::text)
-                           from {schema}.act_hi_procinst where id_ = tree.id)"""
+            root += f""" union all
+                select start_user_id_, false, proc_def_id_ from {schema}.act_hi_procinst where id_ = tree.id"""
         return f"""
             with recursive tree (case_id, id) as (
                 select * from unnest($1::text[], $2::text[])
                 union
                 select case_id, called.id::text from tree, lateral ({called_by_tree} offset 0) called)
-            select case_id, id, case when id = case_id then coalesce({root}, (null::text, false, ''::text)) end,
-                   array({steps})
-            from tree"""
+            select case_id, id, root.*, array({steps})
+            from tree left join lateral ({root} limit 1) root (starter, is_running, definition) on true"""
 
     async def _read_calls(self, connection: Connection, cases: Collection[Case]) -> None:
         """Name each called instance by the call activities and processes that lead to it."""

@@ -12,8 +12,9 @@ from datetime import datetime
 
 from taskwarden.database import Statement, lookup
 from taskwarden.engine.layout import Layout
+from taskwarden.model.cases import Case
 from taskwarden.model.decisions import TaskChange
-from taskwarden.model.tasks import to_wall_time
+from taskwarden.model.tasks import Task, to_wall_time
 
 
 class EngineWrite:
@@ -44,9 +45,7 @@ class EngineWrite:
             held.append("act_hi_taskinst")
         self._lock_instances()
         conflicts = [f"select id from held_{table} where ours is not true" for table in held]
-        return " union all ".join(
-            [*conflicts, *self._news_of_assignees(), *self._ended_siblings(), *self._unsettled(gate)]
-        )
+        return " union all ".join([*conflicts, *self._guards(gate)])
 
     def write(self, gate: str) -> str:
         """Add the writing steps. Returns a condition that is true, but only once they have all run."""
@@ -117,22 +116,25 @@ class EngineWrite:
     def _counts_links(self) -> bool:
         return not self._layout.is_flowable and self._layout.has("act_ru_execution", "id_link_count_")
 
-    def _news_of_assignees(self) -> Iterator[str]:
+    def _guards(self, gate: str) -> list[str]:
+        """Queries for the tasks that must be decided again, for four eyes' sake."""
+        if not (guarded := [(change.after, case) for change in self._changes if (case := change.guarded_in)]):
+            return []
+        rows = [(task.id, task.assignee, instance, case.id) for task, case in guarded for instance in case.instances]
+        source = self._statement.rows("g", "id text, person text, instance text, case_id text", rows)
+        self._statement.step("guard", f"select * from {source} where {gate}")
+        return [self._news_of_assignees(guarded), *self._ended_siblings(guarded), self._unsettled()]
+
+    def _news_of_assignees(self, guarded: Sequence[tuple[Task, Case]]) -> str:
         """A query for tasks whose new assignee is named on a task of the case on which we had not seen them.
 
         Whether that bars them is for the next decision to say.
         """
-        guards: list[tuple[str, str, str]] = []
-        weighed: list[str] = []
-        for change in self._changes:
-            if case := change.guarded_in:
-                task, person = change.after.id, change.after.assignee or ""
-                guards += [(task, person, instance) for instance in case.instances]
-                if others := case.tasks_naming.get(person.casefold()):
-                    weighed += (f"{task} {other}" for other in others if other != task)
-        if not guards:
-            return
-        rows = self._statement.rows("g", "id text, person text, instance text", guards)
+        weighed = [
+            f"{task.id} {other}"
+            for task, case in guarded
+            for other in case.tasks_naming.get((task.assignee or "").casefold(), ())
+        ]
         known = self._statement.value(weighed, "text[]")
         tables = {"act_ru_task": "true"} | (
             {"act_hi_taskinst": "end_time_ is not null"} if self._layout.has_history else {}
@@ -146,41 +148,32 @@ class EngineWrite:
                             and lower(g.person collate "C") in ({named}) and {condition}
                             and id_ <> g.id and g.id || ' ' || id_ <> all({known}) offset 0)"""
             )
-        yield f"select id from {rows} where {' or '.join(found)}"
+        return f"select id from guard g where {' or '.join(found)}"
 
-    def _ended_siblings(self) -> Iterator[str]:
+    def _ended_siblings(self, guarded: Sequence[tuple[Task, Case]]) -> Iterator[str]:
         """A query for tasks whose case has lost another, of which no row may say who completed it."""
-        guarded = {change.after.id: case for change in self._changes if (case := change.guarded_in)}
+        changed = {task.id for task, _ in guarded}
         siblings = [
             (holding.task_id, case.id)
-            for case in {case.id: case for case in guarded.values()}.values()
+            for case in {case.id: case for _, case in guarded}.values()
             for holding in case.holdings.values()
-            if holding.is_open and holding.task_id not in guarded and not (holding.holder and case.has_history)
+            if holding.is_open and holding.task_id not in changed and not (holding.holder and case.has_history)
         ]
         if siblings:
             rows = self._statement.rows("s", "id text, case_id text", siblings)
             is_open = f"exists (select from {self._schema}.act_ru_task where id_ = s.id offset 0)"
-            lost = f"array(select case_id from {rows} where not {is_open})"
-            tasks = self._statement.rows(
-                "g", "id text, case_id text", ((id_, case.id) for id_, case in guarded.items())
-            )
-            yield f"select id from {tasks} where case_id = any({lost})"
+            yield f"select id from guard where case_id = any(array(select case_id from {rows} where not {is_open}))"
+
+    def _unsettled(self) -> str:
+        """A query for tasks whose case has another that is busy: the new assignee may be claiming it just now."""
+        self._statement.step("sibling", "select distinct instance, case_id from guard")
+        self._lock("act_ru_task", "proc_inst_id_ = c.instance", rows="sibling")
+        busy = "array(select distinct case_id from held_sibling where ours is not true)"
+        return f"select id from guard where case_id = any({busy})"
 
     def _write(self, name: str, sql: str) -> None:
         self._statement.step(name, f"{sql} returning 1")
         self._writes.append(name)
-
-    def _unsettled(self, gate: str) -> Iterator[str]:
-        """A query for tasks whose case has another that is busy: the new assignee may be claiming it just now."""
-        if guarded := {change.after.id: case for change in self._changes if (case := change.guarded_in)}:
-            statement, cases = self._statement, {case.id: case for case in guarded.values()}
-            instances = ((instance, case.id) for case in cases.values() for instance in case.instances)
-            rows = statement.rows("s", "instance text, case_id text", instances)
-            statement.step("sibling", f"select * from {rows} where {gate}")
-            self._lock("act_ru_task", "proc_inst_id_ = c.instance", rows="sibling")
-            rows = statement.rows("g", "id text, case_id text", ((task, case.id) for task, case in guarded.items()))
-            busy = "array(select distinct case_id from held_sibling where ours is not true)"
-            yield f"select id from {rows} where case_id = any({busy})"
 
     def _update(self, table: str, fields: str) -> None:
         if self._layout.has(table, "rev_"):

@@ -50,6 +50,8 @@ def known_holdings(
 def joined(case: Case, theirs: Holding, ours: Holding | None) -> Holding:
     calls = "" if theirs.instance_id == case.id else case.calls.get(theirs.instance_id or "")
     if ours is None:
+        if theirs.calls == calls and theirs.settled != theirs.is_open:  # as the engine's reader makes most
+            return theirs
         return replace(theirs, calls=calls, in_history=not theirs.is_open, settled=not theirs.is_open)
     if ours.settled and not theirs.is_open:
         return ours

@@ -32,8 +32,8 @@ class Holding(Struct, frozen=True, gc=False, array_like=True):
     definition_id: str | None = None
     calls: str | None = None  # the call activities that lead to its instance; None if they are not known
     copies: tuple[Copy, ...] | None = None  # those that it lies in, the outermost first; None if not known
-    in_history: bool = False  # in our record: history showed the same, and so counts for as long as it lasts
-    settled: bool = False  # in our record: it has ended, and all that is known of that has been weighed
+    in_history: bool = False  # history showed the same, and so counts for as long as it lasts
+    settled: bool = False  # it has ended; in our record, all that is known of that has been weighed
     ended: datetime | None = None
     cancelled: bool = False
     parent_id: str | None = None
