@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import asyncpg
 import pytest
 
+from stack.bpmn import process
 from taskwarden.model.causes import Order
 from taskwarden.plugin import Department, Handler, Reason
 from taskwarden.testing import ManualClock, member
@@ -94,3 +95,29 @@ async def left_behind(connection):
     """The runtime tables that are not empty."""
     names = await tables(connection, "act_ru")
     return [name for name in names if await connection.fetchval(f"select exists (select from {name})")]
+
+
+class SweptOffice:
+    """No event is sent unless the test sends it, so this is also how a site with no broker fares."""
+
+    starter = None
+
+    def __init__(self, engine, warden):
+        self.engine = engine
+        self.warden = warden
+
+    async def start(self, *steps, initiator="", **options):
+        await self.engine.deploy(process("claim", *steps, initiator=initiator))
+        return await self.engine.start("claim", **{"starter": self.starter} | options)
+
+    async def tasks(self):
+        await self.warden.worker.sweep.once()
+        await self.warden.fire_timers()
+        return sorted(await self.engine.tasks(), key=lambda task: (task.key or "", task.assignee or ""))
+
+    async def holders(self):
+        return [task.assignee for task in await self.tasks()]
+
+    async def wait(self, time):
+        await self.warden.advance(time)
+        await self.engine.set_clock(self.warden.clock.now())

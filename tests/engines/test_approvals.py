@@ -20,7 +20,7 @@ from tests.approvals.support import (
     told,
     watching_for_placeholders,
 )
-from tests.engines.support import HOUR, WITH_HISTORY, only, warden_of
+from tests.engines.support import HOUR, WITH_HISTORY, SweptOffice, only, warden_of
 from tests.fixtures.daemon import event, prepare
 from tests.inspection.support import beside, findings, waiting
 
@@ -28,26 +28,8 @@ FLOWABLE = ("flowable-6", "flowable-7", "flowable-8")
 LATE = 5 * HOUR
 
 
-class Office:
-    def __init__(self, engine, warden):
-        self.engine = engine
-        self.warden = warden
-
-    async def start(self, *steps, starter="ann", initiator="", **options):
-        await self.engine.deploy(process("claim", *steps, initiator=initiator))
-        return await self.engine.start("claim", starter=starter, **options)
-
-    async def tasks(self):
-        await self.warden.worker.sweep.once()
-        await self.warden.fire_timers()
-        return sorted(await self.engine.tasks(), key=lambda task: (task.key or "", task.assignee or ""))
-
-    async def holders(self):
-        return [task.assignee for task in await self.tasks()]
-
-    async def wait(self, time):
-        await self.warden.advance(time)
-        await self.engine.set_clock(self.warden.clock.now())
+class Office(SweptOffice):
+    starter = "ann"
 
     async def sign(self, person, **variables):
         """The person completes their task a minute on, and we hear of every task that this ends."""

@@ -6,7 +6,17 @@ from datetime import timedelta
 import pytest
 
 from stack.bpmn import BoundaryTimer, Call, Parallel, SendBack, UserTask, Wait, process
-from tests.engines.support import HOUR, MONDAY, POOL, WITH_HISTORY, history_at, left_behind, only, warden_of
+from tests.engines.support import (
+    HOUR,
+    MONDAY,
+    POOL,
+    WITH_HISTORY,
+    SweptOffice,
+    history_at,
+    left_behind,
+    only,
+    warden_of,
+)
 
 ALLOWED = 4 * HOUR
 POLICIES = """
@@ -24,28 +34,8 @@ steps = [{ at = "due", do = "escalate", to = "manager", timer = "late" }]
 """
 
 
-class Office:
-    """No event is sent unless the test sends it, so this is also how a site with no broker fares."""
-
-    def __init__(self, engine, warden):
-        self.engine = engine
-        self.warden = warden
-
-    async def start(self, *steps, starter="u1", **options):
-        await self.engine.deploy(process("claim", *steps))
-        return await self.engine.start("claim", starter=starter, **options)
-
-    async def tasks(self):
-        await self.warden.worker.sweep.once()
-        await self.warden.fire_timers()
-        return sorted(await self.engine.tasks(), key=lambda task: (task.key or "", task.assignee or ""))
-
-    async def holders(self):
-        return [task.assignee for task in await self.tasks()]
-
-    async def wait(self, time):
-        await self.warden.advance(time)
-        await self.engine.set_clock(self.warden.clock.now())
+class Office(SweptOffice):
+    starter = "u1"
 
     async def finish(self, **variables):
         """Complete the open tasks ten minutes on, and return who had each step. Their deadlines must be fresh."""
