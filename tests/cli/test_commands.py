@@ -101,7 +101,8 @@ async def test_with_no_listener_the_daemon_lives_on_its_sweep_and_stops_cleanly(
     task = await new_task(engine)
     async with process(folder, "run", TASKWARDEN_SWEEP__EVERY="PT0.1S", TASKWARDEN_HTTP__TOKEN="hunter2") as daemon:
         url = (await logged(daemon, "started"))["http"]
-        later = await new_task(engine)
+        await eventually(lambda: engine.pool.fetchval("select count(*) = 1 from taskwarden.audit"))
+        later = await new_task(engine)  # a poll would take it ahead of the first sweep's backlog
         await eventually(lambda: engine.pool.fetchval("select count(*) = 2 from taskwarden.audit"))
         async with aiohttp.ClientSession(url) as http:
             assert [(await http.get(path)).status for path in ("/healthz", "/readyz")] == [200, 200]
