@@ -1,6 +1,6 @@
 """Idle beside many open tasks: the processor time of the daemon and of all PostgreSQL's processes, as set by default.
 
-The background doctor rests two hundred times as long as it ran. Its run is watched whole, and its rest for as many
+The background doctor rests three hundred times as long as it ran. Its run is watched whole, and its rest for as many
 whole sweeps as fit into a minute for each of `--runs`. What is left of the rest is counted at the rate of those.
 """
 

@@ -20,7 +20,7 @@ from taskwarden.site import Site
 FIRST_PAUSE = timedelta(seconds=15)  # a daemon that starts has its sweep to do
 SHORTEST_PAUSE = timedelta(minutes=1)
 LONGEST_PAUSE_AFTER_FAILURE = timedelta(minutes=10)
-REST = 200  # times as long as a refresh took, so that it takes under 1% of a core
+REST = 300  # times as long as a refresh took, so that it takes about half a percent of a core
 
 log = structlog.get_logger()
 
