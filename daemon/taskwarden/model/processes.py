@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Container, Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -44,7 +45,7 @@ class Step(Struct, frozen=True):
     listened: bool = False  # it has an assignment listener
 
 
-class Process(Struct, frozen=True):
+class Process(Struct, frozen=True, dict=True):
     key: str = ""
     name: str = ""
     steps: dict[str, Step] = {}
@@ -55,7 +56,7 @@ class Process(Struct, frozen=True):
     parallel: tuple[str, ...] = ()  # the gateways after which all paths run
     unreadable: str | None = None  # a clause that says why nothing is known of it
 
-    @property
+    @cached_property
     def listeners(self) -> str | None:
         """A clause that says why an assignment by SQL might skip a listener."""
         if self.unreadable:
@@ -63,7 +64,7 @@ class Process(Struct, frozen=True):
         steps = [step.id for step in self.steps.values() if step.listened]
         return f"has an assignment listener on {', '.join(steps[:3])}{', …' if steps[3:] else ''}" if steps else None
 
-    @property
+    @cached_property
     def names_people_by_variable(self) -> bool:
         return any(
             _VARIABLE.search(name) for s in self.steps.values() for name in (s.assignee or "", *s.users, *s.groups)

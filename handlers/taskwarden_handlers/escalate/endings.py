@@ -9,7 +9,6 @@ from pydantic import Field, PlainValidator, model_validator
 from taskwarden.plugin import Complete, Inventory, Jump, Match, Site
 from taskwarden_handlers.escalate.handover import stay
 from taskwarden_handlers.escalate.steps import Firing, Step
-from taskwarden_handlers.managers import answerable
 
 Name = Annotated[str, Field(min_length=1, max_length=255)]
 
@@ -43,8 +42,7 @@ class Ending(Step):
         if isinstance(intent, Jump) and not (task.step and task.execution_id):
             return stay(firing, "no_step")
         ctx.change(intent, firing.reason("step"))
-        for person in answerable(ctx) if task.due and task.due <= ctx.now else ():
-            firing.tell("overdue", person, {"holder": task.assignee, "problem": self.do})
+        firing.tell_if_overdue({"holder": task.assignee, "problem": self.do})
         return True
 
 

@@ -106,6 +106,5 @@ def stay(firing: Firing, problem: str, to: str | None = None, passed_over: Json 
     ctx.note("stay", firing.reason(problem, to=to, passed_over=passed_over))
     facts = {"holder": task.assignee}
     ctx.tell_administrators(Notice("unassignable", None, facts | {"problem": problem} | ({"to": to} if to else {})))
-    for person in answerable(ctx) if task.due and task.due <= ctx.now else ():
-        firing.tell("overdue", person, facts)
+    firing.tell_if_overdue(facts)
     return False

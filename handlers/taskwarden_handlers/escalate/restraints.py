@@ -1,7 +1,6 @@
 """When a step that would give a task away, or decide it, must not fire."""
 
 from taskwarden_handlers.escalate.steps import Firing
-from taskwarden_handlers.managers import answerable
 
 _ROUNDS = "rounds"  # in the case's state: by round, the one copy that escalates
 
@@ -20,11 +19,8 @@ def restraint(firing: Firing) -> str | None:
 
 def hold_back(firing: Firing, why: str) -> None:
     """Nothing is wrong, so no administrator is told."""
-    ctx, task = firing.ctx, firing.ctx.task
-    ctx.note("stay", firing.reason(why))
-    if task.due and task.due <= ctx.now:
-        for person in answerable(ctx):
-            firing.tell("overdue", person, firing.about_holder)
+    firing.ctx.note("stay", firing.reason(why))
+    firing.tell_if_overdue(firing.about_holder)
 
 
 def note_fired(firing: Firing) -> None:

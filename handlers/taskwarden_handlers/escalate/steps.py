@@ -61,6 +61,13 @@ class Firing:
             self._told.add((kind, person))
             self.ctx.tell(Notice(kind, person, facts))
 
+    def tell_if_overdue(self, facts: dict[str, Json]) -> None:
+        """Tell those who answer for the task."""
+        ctx = self.ctx
+        if ctx.task.due and ctx.task.due <= ctx.now:
+            for person in answerable(ctx):
+                self.tell("overdue", person, facts)
+
     @cached_property
     def _told(self) -> set[tuple[str, str | None]]:
         return {(notice.kind, notice.recipient) for notice in self.ctx.notices}
